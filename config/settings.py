@@ -1,0 +1,129 @@
+"""The one settings module. Only variables that start with MEMSPACE_ are read."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+import environ
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+
+env = environ.FileAwareEnv()
+env.prefix = "MEMSPACE_"
+
+DATA_DIR = Path(env.str("DATA_DIR", str(BASE_DIR / "data"))).resolve()
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def generated_secret(name: str) -> str:
+    path = DATA_DIR / name
+    if not path.exists():
+        path.write_text(secrets.token_urlsafe(48))
+    return path.read_text()
+
+
+SECRET_KEY = env.str("SECRET_KEY", "") or generated_secret("secret-key")
+# The first encrypts; all decrypt.
+ENCRYPTION_KEYS: list[str] = env.list("ENCRYPTION_KEY", default=[]) or [generated_secret("encryption-key")]
+ADMIN_KEY: str = env.str("ADMIN_KEY", "")
+REDIS_URL: str = env.str("REDIS_URL", "")
+
+MAX_REQUEST_BYTES: int = env.int("MAX_REQUEST_BYTES", 32 * 2**20)
+MAX_MESSAGE_BYTES: int = env.int("MAX_MESSAGE_BYTES", 8 * 2**20)
+MAX_BATCH: int = env.int("MAX_BATCH", 1000)
+MAX_NESTING: int = env.int("MAX_NESTING", 100)
+MAX_SCOPE_VALUE: int = env.int("MAX_SCOPE_VALUE", 512)
+MAX_ARTIFACT_BYTES: int = env.int("MAX_ARTIFACT_BYTES", 2**30)
+MAX_KEY_RATE: int = env.int("MAX_KEY_RATE", 20_000)
+WEB_WORKERS: int = env.int("WEB_WORKERS", 2)
+FOLD_THREADS: int = env.int("FOLD_THREADS", 96)
+
+DEBUG = False
+ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+ROOT_URLCONF = "config.urls"
+APPEND_SLASH = False
+USE_TZ = True
+USE_I18N = False
+TIME_ZONE = "UTC"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.contrib.humanize",
+    "rest_framework",
+    "drf_spectacular",
+    "django_htmx",
+    "spaces",
+    "conversations",
+    "summarizer",
+    "artifacts",
+    "workflows",
+    "gateway",
+    "ops",
+    "console",
+]
+
+# For the console only: config.wsgi serves the API with no middleware.
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [BASE_DIR / "static"]
+WHITENOISE_USE_FINDERS = True
+
+database: dict[str, Any]
+if env.str("DATABASE_URL", ""):
+    database = env.db_url("DATABASE_URL")
+    database["OPTIONS"] = {
+        "connect_timeout": 2,
+        "pool": {"min_size": 1, "max_size": env.int("DATABASE_POOL_SIZE", 10), "timeout": 3},
+    } | database.get("OPTIONS", {})
+else:
+    database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / "memspace.sqlite3",
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+        },
+    }
+DATABASES = {"default": database}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "UNAUTHENTICATED_USER": None,
+    "URL_FORMAT_OVERRIDE": None,
+}
