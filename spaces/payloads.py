@@ -1,0 +1,72 @@
+"""Reading JSON from callers, within the stated limits."""
+
+import re
+from functools import cache
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import msgspec
+from django.conf import settings
+from django.http import HttpRequest
+
+from spaces.errors import ApiError, invalid, too_large
+
+T = TypeVar("T")
+
+# Escaped backslashes and whole pairs are matched so that they are passed over.
+SURROGATE = re.compile(
+    r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
+)
+NOT_A_BRACKET = re.compile(r'(?:"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++)++', re.DOTALL)
+DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
+FIELD = re.compile(r"field `([^`]+)`|at `\$\.(\w+)")
+
+
+def read_body(request: HttpRequest) -> bytes:
+    # Not `request.body`, which is empty for a chunked request.
+    limit, declared = settings.MAX_REQUEST_BYTES, request.META.get("CONTENT_LENGTH") or ""
+    if declared.isdecimal():
+        size = int(declared)
+        body = request.META["wsgi.input"].read(size) if size <= limit else b""
+    else:
+        body = request.META["wsgi.input"].read(limit + 1) if "HTTP_TRANSFER_ENCODING" in request.META else b""
+        size = len(body)
+    if size > limit:
+        raise too_large(f"The request is larger than {limit} bytes. Send it in parts.")
+    return bytes(body)
+
+
+def decode(data: bytes | str, kind: type[T], *, envelope: int = 0) -> T:
+    """JSON as `kind`. Fields typed `msgspec.Raw` keep their text. `envelope` levels are not counted as nesting."""
+    try:
+        text = data if isinstance(data, str) else data.decode().removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        raise ApiError(400, "invalid_json", f"Byte {error.start} is not UTF-8. Send JSON as UTF-8.") from None
+    _check_nesting(text, settings.MAX_NESTING + envelope)
+    if "\\ud" in text or "\\uD" in text:
+        text = SURROGATE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
+    try:
+        return _decoder(kind).decode(text)  # type: ignore[arg-type,no-any-return]
+    except msgspec.ValidationError as error:
+        field = FIELD.search(str(error))
+        raise invalid(f"{error!s:.300}.", field and (field[1] or field[2])[:80]) from None
+    except msgspec.DecodeError as error:
+        raise ApiError(400, "invalid_json", f"This is not valid JSON: {error}.") from None
+
+
+def compact(raw: msgspec.Raw) -> str:
+    """The value's text without the white space between its tokens."""
+    return msgspec.json.format(raw, indent=-1).decode()
+
+
+@cache
+def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind, float_hook=float)
+
+
+def _check_nesting(text: str, limit: int) -> None:
+    if text.count("[") + text.count("{") <= limit:
+        return
+    depths = accumulate(map(DEPTH_CHANGE.__getitem__, NOT_A_BRACKET.sub("", text)))
+    if any(map(limit.__lt__, depths)):
+        raise invalid(f"The JSON is nested more than {settings.MAX_NESTING} deep. Flatten it.")
