@@ -1,8 +1,5 @@
 #!/usr/bin/env python
-import os
-import sys
+from config.cli import main
 
-from django.core.management import execute_from_command_line
-
-os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
-execute_from_command_line(sys.argv)
+if __name__ == "__main__":
+    main()

@@ -1,31 +1,29 @@
 """The one settings module. Only variables that start with MEMSPACE_ are read."""
 
-import secrets
 from pathlib import Path
 from typing import Any
 
-import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from config.environment import Env, data_folder, generated_secret
 
 BASE_DIR = Path(__file__).resolve().parent.parent
 
-env = environ.FileAwareEnv()
-env.prefix = "MEMSPACE_"
+env = Env()
 
-DATA_DIR = Path(env.str("DATA_DIR", str(BASE_DIR / "data"))).resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+DATA_DIR = data_folder(env.str("DATA_DIR", ""), BASE_DIR)
 
-
-def generated_secret(name: str) -> str:
-    path = DATA_DIR / name
-    if not path.exists():
-        path.write_text(secrets.token_urlsafe(48))
-    return path.read_text()
-
-
-SECRET_KEY = env.str("SECRET_KEY", "") or generated_secret("secret-key")
+SECRET_KEY = env.str("SECRET_KEY", "") or generated_secret(DATA_DIR / "secret-key")
 # The first encrypts; all decrypt.
-ENCRYPTION_KEYS: list[str] = env.list("ENCRYPTION_KEY", default=[]) or [generated_secret("encryption-key")]
+ENCRYPTION_KEYS: list[str] = (
+    (env.str("ENCRYPTION_KEY", "") or generated_secret(DATA_DIR / "encryption-key")).replace(",", " ").split()
+)
+ADMIN_PASSWORD: str = env.str("ADMIN_PASSWORD", "")
 ADMIN_KEY: str = env.str("ADMIN_KEY", "")
+if 0 < len(ADMIN_KEY) < 32:
+    raise ImproperlyConfigured(
+        "MEMSPACE_ADMIN_KEY must have 32 characters or more. Make one with `openssl rand -hex 32`."
+    )
 REDIS_URL: str = env.str("REDIS_URL", "")
 
 MAX_REQUEST_BYTES: int = env.int("MAX_REQUEST_BYTES", 32 * 2**20)
@@ -36,6 +34,8 @@ MAX_SCOPE_VALUE: int = env.int("MAX_SCOPE_VALUE", 512)
 MAX_ARTIFACT_BYTES: int = env.int("MAX_ARTIFACT_BYTES", 2**30)
 MAX_KEY_RATE: int = env.int("MAX_KEY_RATE", 20_000)
 WEB_WORKERS: int = env.int("WEB_WORKERS", 2)
+WEB_THREADS: int = env.int("WEB_THREADS", 512)
+SHUTDOWN_SECONDS: int = env.int("SHUTDOWN_SECONDS", 30)
 FOLD_THREADS: int = env.int("FOLD_THREADS", 96)
 
 DEBUG = False

@@ -1,0 +1,1 @@
+"""Real services and stand-ins, for tests and benchmarks. Nothing here depends on pytest."""

@@ -1,0 +1,69 @@
+"""What each of the supervisor's children runs."""
+
+import os
+import warnings
+from typing import Any
+
+from celery import Celery
+from celery.exceptions import SecurityWarning
+from django.conf import settings
+from django.utils.module_loading import import_string
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+from granian.server.mp import MPServer, WorkerProcess
+
+from config.launcher.supervisor import die_with_supervisor
+
+WORKER_NICENESS = 10
+
+
+def web(address: str, port: int, workers: int) -> None:
+    # Granian would spawn fresh interpreters, each of which loads everything again.
+    WorkerProcess._spawn_method = "fork"
+    server = MPServer(
+        "config.wsgi.application",
+        address=address,
+        port=port,
+        workers=workers,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        # Threads are made on demand. A proxied stream or a `wait` holds one for as long as it lasts.
+        blocking_threads=settings.WEB_THREADS,
+        backpressure=4096,
+        backlog=4096,
+        respawn_failed_workers=True,
+        workers_kill_timeout=settings.SHUTDOWN_SECONDS,
+        log_level=LogLevels.error,
+    )
+    server.serve(target_loader=_load_application)
+
+
+def _load_application(target: str) -> Any:
+    die_with_supervisor()
+    return import_string(target)
+
+
+def worker() -> None:
+    os.nice(WORKER_NICENESS)  # a request never waits for a fold's share of the processor
+    warnings.simplefilter("ignore", SecurityWarning)  # it is about pickle as root, and tasks are JSON
+    _celery().Worker(
+        hostname=f"memspace-{os.getpid()}@{os.uname().nodename}",
+        pool_cls="threads",
+        concurrency=settings.FOLD_THREADS,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        redirect_stdouts=False,
+        quiet=True,
+    ).start()
+
+
+def scheduler() -> None:
+    # Every job is periodic, so the schedule needs no file of last runs that a crash could corrupt.
+    _celery().Beat(scheduler="celery.beat:Scheduler", redirect_stdouts=False, quiet=True).run()
+
+
+def _celery() -> Celery:
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load the whole console
+    return import_string("config.celery.app")
