@@ -31,6 +31,12 @@ class Env(environ.Env):  # type: ignore[misc]
         except ValueError:
             raise ImproperlyConfigured(f"{name} must be a number, not {text!r}.") from None
 
+    def choice(self, var: str, default: str, *others: str) -> str:
+        value: str = self.str(var, default).lower()
+        if value not in (default, *others):
+            raise ImproperlyConfigured(f"{PREFIX}{var} must be {', '.join(others)} or {default}.")
+        return value
+
 
 def _file_text(variable: str) -> str:
     path = os.environ.get(variable)

@@ -1,10 +1,12 @@
 """The one settings module. Only variables that start with MEMSPACE_ are read."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
+from config import exposure, logs
 from config.environment import Env, data_folder, generated_secret
 
 BASE_DIR = Path(__file__).resolve().parent.parent
@@ -38,8 +40,28 @@ WEB_THREADS: int = env.int("WEB_THREADS", 512)
 SHUTDOWN_SECONDS: int = env.int("SHUTDOWN_SECONDS", 30)
 FOLD_THREADS: int = env.int("FOLD_THREADS", 96)
 
+PUBLIC_URL = exposure.public_origin(env.str("PUBLIC_URL", ""))
+ALLOWED_HOSTS = exposure.allowed_hosts(
+    env.list("ALLOWED_HOSTS", default=[]), PUBLIC_URL, listening_on=env.str("HOST", "127.0.0.1")
+)
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+if PUBLIC_URL.startswith("https:"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = PUBLIC_URL.removeprefix("https://")
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]  # probes come past the proxy
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    # HSTS for subdomains and preloading bind other sites, so they are for the domain's owner to choose.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+LOG_REQUESTS: bool = env.bool("LOG_REQUESTS", False)
+LOGGING = logs.configuration(
+    level=env.choice("LOG_LEVEL", "info", "debug", "warning", "error").upper(),
+    form=env.choice("LOG_FORMAT", *(("text", "json") if sys.stderr.isatty() else ("json", "text"))),
+    error_text=env.bool("LOG_ERROR_TEXT", False),
+)
+
 DEBUG = False
-ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 ROOT_URLCONF = "config.urls"
 APPEND_SLASH = False
 USE_TZ = True

@@ -1,5 +1,6 @@
 """What each of the supervisor's children runs."""
 
+import copy
 import os
 import warnings
 from typing import Any
@@ -35,6 +36,7 @@ def web(address: str, port: int, workers: int) -> None:
         respawn_failed_workers=True,
         workers_kill_timeout=settings.SHUTDOWN_SECONDS,
         log_level=LogLevels.error,
+        log_dictconfig=copy.deepcopy(settings.LOGGING),
     )
     server.serve(target_loader=_load_application)
 

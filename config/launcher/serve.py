@@ -7,6 +7,7 @@ from functools import partial
 from django.conf import settings
 from django.db import connection
 
+from config import logs
 from config.launcher import prepare, roles
 from config.launcher.options import Options
 from config.launcher.supervisor import Child, supervise
@@ -16,6 +17,7 @@ WORKER_GRACE = 3
 
 
 def serve(options: Options) -> None:
+    logs.catch_strays()
     serves_web = "web" in options.roles
     with prepare.claimed_folder(options.roles):
         address = prepare.free_address(options.host, options.port) if serves_web else ""
