@@ -3,7 +3,6 @@
 import heapq
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from math import log
 
@@ -12,10 +11,11 @@ from conversations.shapes import Reading
 from summarizer import sentences
 
 NOTHING = "(No text.)"
-MAX_SENTENCE = 64  # tokens
+MAX_SENTENCE = 100  # tokens
 MAX_CANDIDATES = 4000
 TOOL = "Tool"
-ROLE_WEIGHTS = {"User": 1.7, "Assistant": 0.8, TOOL: 0.55}
+ROLE_WEIGHTS = {"User": 1.3, "Assistant": 0.85, TOOL: 0.55}
+JOINS = dict.fromkeys(".!?:…؟।", " ") | dict.fromkeys("。！？", "")
 SPEAKER = re.compile(r"([^\s:*#-][^:.!?]{0,39}): (.+)")
 
 
@@ -30,7 +30,7 @@ class Line:
 
 
 def summarize(readings: list[Reading], limit: int) -> str:
-    return _compose(list(_of_messages(readings)), limit)
+    return _compose(_of_messages(readings), limit)
 
 
 def condense(texts: list[str], limit: int) -> str:
@@ -46,7 +46,7 @@ def condense(texts: list[str], limit: int) -> str:
     return _compose(lines, limit)
 
 
-def _of_messages(readings: list[Reading]) -> Iterator[Line]:
+def _of_messages(readings: list[Reading]) -> list[Line]:
     open_calls: dict[str, Line] = {}
     lines: list[Line] = []
     for reading in readings:
@@ -64,7 +64,7 @@ def _of_messages(readings: list[Reading]) -> Iterator[Line]:
         for made in reading.calls:
             open_calls[made.id] = _line(TOOL, sentences.call(made))
             lines.append(open_calls[made.id])
-    yield from lines
+    return lines
 
 
 def _said(speaker: str, text: str) -> list[Line]:
@@ -73,6 +73,8 @@ def _said(speaker: str, text: str) -> list[Line]:
 
 def _line(speaker: str, text: str) -> Line:
     weight = sentences.call_weight(text) if speaker == TOOL else sentences.weight(text)
+    if speaker != "Assistant" and sentences.is_personal(text):
+        weight *= 1.6
     return Line(speaker, text, weight * ROLE_WEIGHTS.get(speaker, 1), sentences.terms(text))
 
 
@@ -100,7 +102,7 @@ def _choose(lines: list[Line], limit: int) -> list[int]:
         recency = 1 + 0.3 * index / len(lines)
         return round(line.weight * recency * sum(worth[term] for term in sorted(line.terms)) / size**0.8, 6)
 
-    queue = [(-gain(index), index) for index in range(len(lines))]
+    queue = [(-gain(index), index) for index, line in enumerate(lines) if not _is_filler(line)]
     heapq.heapify(queue)
     chosen: list[int] = []
     seen: set[tuple[str, str]] = set()
@@ -114,7 +116,7 @@ def _choose(lines: list[Line], limit: int) -> list[int]:
         if (line.speaker, line.text) in seen:
             continue
         heading = tokens.count(line.speaker) + 2
-        line.text = _cut(line.text, max(min(MAX_SENTENCE, limit - heading), 1))
+        line.text = _cut(line.text, max(min(MAX_SENTENCE, max(limit // 3, 48), limit - heading), 1))
         cost = tokens.count(line.text) + heading
         if cost > room:
             misses += 1
@@ -127,12 +129,16 @@ def _choose(lines: list[Line], limit: int) -> list[int]:
     return chosen
 
 
+def _is_filler(line: Line) -> bool:
+    return not line.terms or (line.weight < 0.42 and len(line.terms) < 3 and line.speaker != TOOL)
+
+
 def _written(lines: list[Line]) -> str:
     rows: list[str] = []
     previous = ""
     for line in lines:
         if line.speaker and line.speaker == previous:
-            rows[-1] += (" " if rows[-1][-1] in ".!?:…。！？" and previous != TOOL else "; ") + line.text
+            rows[-1] += ("; " if previous == TOOL else JOINS.get(rows[-1][-1], "; ")) + line.text
         else:
             rows.append(f"{line.speaker}: {line.text}" if line.speaker else line.text)
         previous = line.speaker

@@ -21,8 +21,9 @@ HEADROOM = 2048  # output tokens beyond twice the target, for reasoning
 FINISHED = (None, "", "stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete")
 
 TOO_LONG = re.compile(
-    r"context[ _](?:length|size|window)|maximum context|too (?:long|large)|too many (?:input )?tokens"
-    r"|token limit|input (?:token count|length)|reduce the length|max_model_len"
+    r"context[ _](?:length|size|window)|maximum context|too long|too many (?:input )?tokens"
+    r"|token limit|(?:request|input|prompt) (?:is )?too large"
+    r"|input (?:token count|length)|reduce the length|max_model_len"
     r"|(?:exceeds?|over) .{0,40}tokens",
     re.IGNORECASE,
 )
@@ -149,9 +150,14 @@ def _failure(provider: Provider, response: "httpx2.Response", answer: Any) -> Mo
         place = response.headers.get("location", "another address")
         return ModelError(_scrubbed(provider, f"The provider redirects to {place}. Correct the base URL."))
     words = _own_words(answer) or response.text or response.reason_phrase
-    too_long = status == 413 or (status != 429 and bool(TOO_LONG.search(response.text[:4000])))
     message = _scrubbed(provider, f"The provider answered {status}: {words}")
-    return ModelError(message, _retry_after(response), too_long)
+    return ModelError(message, _retry_after(response), _too_long(status, response.text[:4000]))
+
+
+def _too_long(status: int, words: str) -> bool:
+    if status == 429:
+        return "Request too large" in words  # for the rate limit, so that waiting will never help
+    return status == 413 or (status <= 500 and bool(TOO_LONG.search(words)))
 
 
 def _own_words(answer: Any) -> str:
@@ -219,13 +225,9 @@ def _without_thinking(text: str) -> str:
         text = text.partition(f"</{opened[1]}>")[2]
     # Some chat templates open the block themselves, so the reply holds only its end.
     thought, closed, rest = text.partition("</think>")
-    return (
-        thought.partition("<think>")[0] + rest
-        if closed and "<think>" in thought
-        else rest
-        if closed
-        else text
-    )
+    if not closed:
+        return text
+    return thought.partition("<think>")[0] + rest if "<think>" in thought else rest
 
 
 def _count(value: Any) -> int:
@@ -237,4 +239,6 @@ def _storable(text: str) -> str:
 
 
 def _scrubbed(provider: Provider, text: str) -> str:
-    return text.replace(provider.api_key, "[key]") if provider.api_key else text
+    key = provider.api_key
+    # An HTTP library quotes a key that it cannot send, with escapes.
+    return text.replace(key, "[key]").replace(repr(key)[1:-1], "[key]") if key else text

@@ -18,7 +18,7 @@ BOUNDARY = re.compile(
     r"|(?<=[。！？])(?![”」』）。！？])"
 )
 MARKUP = re.compile(r"^\s{0,12}(?:[-*•>]|#{1,6}|\d\d?[.)])\s+|\*\*|```\w*")
-HESITATION = re.compile(r"\{[a-z]{3,14}\} ?|\b(?:[Uu]h|[Uu]hm|[Mm]m(?:-hmm)?|[Hh]mm|Um)\b(?! ?\d) ?[,.]? ?")
+HESITATION = re.compile(r"\{[a-z]{3,14}\} ?|\b(?:[Uu]h|[Uu]hm|[Mm]m(?:-hmm)?|[Hh]mm)\b ?[,.]? ?")
 TERM = re.compile(rf"[{UNSPACED}]+|(?:[^\W{UNSPACED}]|[\u0900-\u0dff'’])+")
 UNSPACED_RUN = re.compile(f"[{UNSPACED}]")
 COMMON = SMALL_WORDS | frozenset(
@@ -41,12 +41,13 @@ DECISION = re.compile(
 REQUEST = re.compile(
     r"\b(?:i (?:need|want|would like|prefer|am|have|live|work)|i'd (?:like|prefer)|i'm|my |please|remember"
     r"|never|always|allerg|ich (?:möchte|will|brauche|bin)|bitte|je (?:veux|voudrais|suis)|quiero"
-    r"|necesito|vorrei|quero|хочу|нужно)|我想|我要|我叫|请|记住|たい|ください|싶"
+    r"|necesito|vorrei|quero|хочу|нужно)"
+    r"|我想|我要|我叫|请|记住|たい|ください|싶"
 )
 COURTESY = re.compile(
-    r"\b(?:thank|you're welcome|anything else|feel free|let me know|happy to|glad to|have a (?:great|nice|good)"
-    r"|further assist|can help|assist you|apologi|could you please|please provide|danke|merci"
-    r"|gracias|спасибо)|谢谢|不客气|ありがとう"
+    r"\b(?:thank|you're welcome|anything else|feel free|let me know|happy to|glad to"
+    r"|have a (?:great|nice|good)|further assist|can help|assist you|apologi|could you please"
+    r"|please provide|danke|merci|gracias|спасибо)|谢谢|不客气|^[你您]好|^好的|ありがとう"
 )
 LOOKS_ONLY = re.compile(r"(?i)get|list|search|find|read|look|fetch|query|think|calc|view|check")
 DIGIT = re.compile(r"\d")
@@ -103,9 +104,12 @@ def weight(sentence: str) -> float:
         value *= 1.7
     elif COURTESY.search(lower):
         value *= 0.3
-    elif REQUEST.search(lower):
-        value *= 1.4
     return value * (0.7 if lower[-1:] in "?？:：" else 1)
+
+
+def is_personal(sentence: str) -> bool:
+    """Whether its speaker asks for something, or tells of themselves."""
+    return bool(REQUEST.search(sentence.lower().replace("’", "'")))
 
 
 def call_weight(text: str) -> float:

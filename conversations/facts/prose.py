@@ -21,6 +21,11 @@ UNIT = (
     r"|руб\w{0,3}|percent|per cent)(?![a-z])|[万萬亿億千만]?(?:美元|欧元|元|円|块|원|ドル)|%"
 )
 SCALE = r"(?: ?(?i:thousand|million|billion|trillion|bn|k|m)\b)?"
+SPELLED = (
+    "(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    "|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+    "|hundred|thousand|[mb]illion)"
+)
 MONTH = (
     "(?:Jan(?:uary|uar|vier)?|Feb(?:ruary|ruar)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     "|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?|März|Mai|Ju[nl]i|Oktober|Dezember"
@@ -55,7 +60,7 @@ KINDS = {
     ),
     "time": (
         r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d:?\d\d)?"
-        rf"|\d\d?(?:[:：]\d\d){{1,2}}(?: ?[APap][Mm]\b)?(?!{WORD}|:\w)|\d\d? ?[APap][Mm]\b"
+        rf"|\d\d?(?:[:：]\d\d){{1,2}}(?:\+\d\b)?(?: ?[APap][Mm]\b)?(?!{WORD}|:\w)|\d\d? ?[APap][Mm]\b"
     ),
     "date": (
         rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?/\d\d?/\d\d)(?![-/.]?{WORD})"
@@ -65,10 +70,12 @@ KINDS = {
     ),
     "amount": (
         rf"-?(?:[A-Z]{{0,2}}{SIGN}|{CURRENCY}) ?{NUMBER}{SCALE}|-?{NUMBER}{SCALE} ?(?:{UNIT}|{SIGN}(?!\d))"
+        rf"|{SPELLED}(?:[ -](?:and |point )?{SPELLED}){{0,6}} (?:{UNIT})"
     ),
     "phone": (
         r"(?:\+\d{1,3}[ .-]?(?:\(\d{1,4}\) ?)?\d{1,4}(?:[ .-]?\d{2,4}){2,4}|\(\d{2,4}\) ?\d{3,4}[ -]?\d{4}"
-        rf"|(?:0\d{{1,3}}|\d{{3}})[ -]\d{{3,4}}[ -]\d{{4}}|0\d{{2,3}}-\d{{7,8}}|0\d(?: \d\d){{4}})(?!-?{WORD})"
+        rf"|(?:0\d{{1,3}}|\d{{3}})[ -]\d{{3,4}}[ -]\d{{4}}|0\d{{2,3}}-\d{{7,8}}"
+        rf"|0\d(?: \d\d){{4}})(?!-?{WORD})"
     ),
     "id": (
         r"[A-Z]{2}\d\d(?: [A-Z\d]{4}){3,7}(?: \d{1,3}\b)?"
@@ -83,7 +90,7 @@ UNSPACED_ADDRESS = re.compile(
     r"(?:(?![是在为的于は])[\u4e00-\u9fff]){2,24}(?:[路街道巷里村]|胡同)[\u4e00-\u9fff]{0,3}\d{1,5}[号號]"
     r"|[\u4e00-\u9fff]{2,3}[都道府県][\u4e00-\u9fff]{2,14}\d{1,2}(?:丁目|-)\d{1,3}(?:[-番]\d{1,3}号?)?"
 )
-SIGNAL = re.compile(r"[\d@]|://|www\.|[A-Z]{5}")
+SIGNAL = re.compile(r"[\d@]|://|www\.|[A-Z]{5}| (?:[Ee]uro|dollar|pound|per ?cent)")
 QUANTITY = re.compile(r"\d{1,4}(?:[-/]\d{1,2})?|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+|\d{1,4}-?[a-z]{1,8}")
 NAMES_A_CODE = re.compile(
     r"(?i)(?<![a-z])(?:ids?|codes?|numbers?|no|ref|reference|key|token|pin|sku|zip|coupon|voucher|ticket|order"
@@ -91,12 +98,13 @@ NAMES_A_CODE = re.compile(
     r"|(?:nummer|[号码號碼]|コード|번호)$"
 )
 CLAUSE_END = re.compile(r"[.!?;,]\s|[\n。！？；，、|{}\[\]]")
-LABEL_WORD = re.compile(r"[^\W\d_][\w'’\u0900-\u0dff-]*")
+LABEL_WORD = re.compile(r"[^\W\d_](?:['’-]?[\w\u0900-\u0dff])*")
 UNSPACED_COPULA = re.compile(r"^(?:我的|它的|私の)|(?:就是|是|为|在|は|が|を|는|은)$")
 SMALL_WORDS = frozenset(
     """a an the my your our his her their its it it's that that's this these those is are was were be been am
     i i'm i'd i've we you they he she and or but so as of to for with at in on by from also here here's there
-    have has had will would should could can yes sure ok okay please just which um uh ist sind lautet
+    have has had will would should could can yes sure ok okay please just
+    actually now about around approximately only still me which um uh ist sind lautet
     mein meine der die das und est sont mon ma le la les et de du es son mi el los y è é il
     meu minha o это мой""".split()  # noqa: SIM905
 )
@@ -162,7 +170,7 @@ def _settle(kind: str, label: str, value: str) -> str:
         return "id"
     if len(value) > 1 and NAMES_A_CODE.search(label):
         return "id"
-    return "number" if len(value) > 2 and label else ""
+    return "number" if len(value) > 2 and label and not value.endswith(("st", "nd", "rd", "th")) else ""
 
 
 def _label(before: str, cut: bool) -> str:

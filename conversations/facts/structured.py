@@ -63,7 +63,7 @@ def _record(record: dict[str, Any], label: str, about: str, depth: int) -> Itera
     about = next((str(value) for key, value in record.items() if _identifies(key, value)), about)
     address = _address(record)
     if address:
-        whole = " ".join(NOT_LABEL.sub(" ", ", ".join(address.values()).replace(",", " ")).split())
+        whole = ", ".join(" ".join(PLAIN.findall(part[:MAX_VALUE])) for part in address.values() if part)
         yield Found("address", label if "addr" in label.lower() else "address", whole[:MAX_VALUE], True)
     for key, value in record.items():
         if key in address and " " in value:
