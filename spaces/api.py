@@ -94,7 +94,7 @@ class ResourceView(AdminView):
     resource: Resource = None  # type: ignore[assignment]  # as_view() sets only attributes that exist
 
     def save(self, record: Any, status: int) -> HttpResponse:
-        body = payloads.decode(payloads.read_body(self.request._request) or b"{}", Fields)
+        body = payloads.decode(payloads.read_body(self.request.META) or b"{}", Fields)
         serializer = self.resource.serializer(data=body, partial=record.pk is not None)
         serializer.is_valid(raise_exception=True)
         shown_once = self.resource.save(record, serializer.validated_data, self.caller.actor)
@@ -103,7 +103,7 @@ class ResourceView(AdminView):
 
 class Collection(ResourceView):
     def get(self, request: Request) -> HttpResponse:
-        options = Options(request._request)
+        options = Options(request.META)
         limit, cursor = options.integer("limit", 100, 1, 1000), options.integer("cursor", 0)
         records = list(self.resource.records.filter(id__gt=cursor).order_by("id")[: limit + 1])
         data = self.resource.serializer(records[:limit], many=True).data

@@ -3,8 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from typing import TypeVar
-
-from django.http import HttpRequest
+from wsgiref.types import WSGIEnvironment
 
 from spaces import access, payloads, scopes
 from spaces.errors import forbidden, invalid
@@ -17,8 +16,8 @@ LONGEST_IDEMPOTENCY_KEY = 512
 class Options:
     """A query's parameters, read as the types that calls take."""
 
-    def __init__(self, request: HttpRequest) -> None:
-        self.query = scopes.parse_query(request.META.get("QUERY_STRING", ""))
+    def __init__(self, environ: WSGIEnvironment) -> None:
+        self.query = scopes.parse_query(environ.get("QUERY_STRING", ""))
 
     def integer(self, name: str, default: T, least: int = 0, most: int = 2**31 - 1) -> int | T:
         if (text := self.query.get(name)) is None:
@@ -53,13 +52,13 @@ class Options:
 
 class SpaceCall(Options):
     def __init__(
-        self, request: HttpRequest, slug: str, permission: str, options: Collection[str] = ()
+        self, environ: WSGIEnvironment, slug: str, permission: str, options: Collection[str] = ()
     ) -> None:
-        self.request = request
-        self.caller = access.authenticate(request.META.get("HTTP_AUTHORIZATION", ""))
+        self.environ = environ
+        self.caller = access.authenticate(environ.get("HTTP_AUTHORIZATION", ""))
         self.space = access.open_space(slug)
         access.authorize(self.caller, self.space, permission)
-        super().__init__(request)
+        super().__init__(environ)
         # The scope, partition and user that were given or that the key and the space fix.
         self.values = scopes.narrow(self.space, self.query, self.caller, options)
         self._body: bytes | None = None
@@ -92,7 +91,7 @@ class SpaceCall(Options):
     @property
     def body(self) -> bytes:
         if self._body is None:
-            self._body = payloads.read_body(self.request)
+            self._body = payloads.read_body(self.environ)
         return self._body
 
     def json(self, kind: type[T], *, envelope: int = 0) -> T:
@@ -101,7 +100,7 @@ class SpaceCall(Options):
 
     def claim(self, content: bytes | None = None) -> Claim | None:
         """The call's idempotency key, if it has one. A streamed body passes its hash as `content`."""
-        key = self.request.META.get("HTTP_IDEMPOTENCY_KEY")
+        key = self.environ.get("HTTP_IDEMPOTENCY_KEY")
         if key is None:
             return None
         if not 0 < len(key) <= LONGEST_IDEMPOTENCY_KEY:
@@ -112,7 +111,7 @@ class SpaceCall(Options):
         return Claim(
             scopes.digest(self.space.uid, partition, key),
             self.space.pk,
-            scopes.digest(self.request.method, self.request.path, parameters, body),
+            scopes.digest(self.environ["REQUEST_METHOD"], self.environ["PATH_INFO"], parameters, body),
             partition,
             self.user_id,
         )

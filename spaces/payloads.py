@@ -4,10 +4,10 @@ import re
 from functools import cache
 from itertools import accumulate
 from typing import Any, TypeVar
+from wsgiref.types import WSGIEnvironment
 
 import msgspec
 from django.conf import settings
-from django.http import HttpRequest
 
 from spaces.errors import ApiError, invalid, too_large
 
@@ -22,14 +22,14 @@ DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
 FIELD = re.compile(r"field `([^`]+)`|at `\$\.(\w+)")
 
 
-def read_body(request: HttpRequest) -> bytes:
-    # Not `request.body`, which is empty for a chunked request.
-    limit, declared = settings.MAX_REQUEST_BYTES, request.META.get("CONTENT_LENGTH") or ""
+def read_body(environ: WSGIEnvironment) -> bytes:
+    # Not Django's `request.body`, which is empty for a chunked request.
+    limit, declared = settings.MAX_REQUEST_BYTES, environ.get("CONTENT_LENGTH") or ""
     if declared.isdecimal():
         size = int(declared)
-        body = request.META["wsgi.input"].read(size) if size <= limit else b""
+        body = environ["wsgi.input"].read(size) if size <= limit else b""
     else:
-        body = request.META["wsgi.input"].read(limit + 1) if "HTTP_TRANSFER_ENCODING" in request.META else b""
+        body = environ["wsgi.input"].read(limit + 1) if "HTTP_TRANSFER_ENCODING" in environ else b""
         size = len(body)
     if size > limit:
         raise too_large(f"The request is larger than {limit} bytes. Send it in parts.")

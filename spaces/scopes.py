@@ -109,16 +109,16 @@ def narrow(
 def partition_of(space: Space, values: Mapping[str, str]) -> str:
     if not space.partition_key:
         return ""
-    return _required(values, space.partition_key, "This space is partitioned by it.")
+    return required(values, space.partition_key, "This space is partitioned by it.")
 
 
 def ref_of(space: Space, values: Mapping[str, str]) -> Ref:
     """`values` come from `narrow`, and must hold the whole scope."""
-    scope = {name: values.get(name) or _required(values, name, "The scope needs it.") for name in space.scope}
+    scope = {name: values.get(name) or required(values, name, "The scope needs it.") for name in space.scope}
     return Ref.to(space, scope, partition_of(space, values), values.get("user_id", ""))
 
 
-def _required(values: Mapping[str, str], name: str, reason: str) -> str:
+def required(values: Mapping[str, str], name: str, reason: str) -> str:
     if name not in values:
         raise ApiError(400, "missing_parameter", f"The parameter {name!r} is missing. {reason}", name)
     return values[name]

@@ -48,4 +48,4 @@ class SpaceView(ApiView):
         super().initial(request)
         method = str(request.method)
         permission = self.needs.get(method, "read" if method == "GET" else "write")
-        self.call = SpaceCall(request._request, kwargs["slug"], permission, self.takes.get(method, ()))
+        self.call = SpaceCall(request.META, kwargs["slug"], permission, self.takes.get(method, ()))

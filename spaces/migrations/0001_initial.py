@@ -8,147 +8,342 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
-    dependencies = [
-    ]
+    dependencies = []
 
     operations = [
         migrations.CreateModel(
-            name='AuditEntry',
+            name="AuditEntry",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('actor', models.CharField(max_length=200)),
-                ('action', models.CharField(max_length=64)),
-                ('space', models.CharField(blank=True, db_index=True, max_length=64)),
-                ('target', models.CharField(blank=True, max_length=200)),
-                ('details', models.JSONField(default=dict)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("actor", models.CharField(max_length=200)),
+                ("action", models.CharField(max_length=64)),
+                ("space", models.CharField(blank=True, db_index=True, max_length=64)),
+                ("target", models.CharField(blank=True, max_length=200)),
+                ("details", models.JSONField(default=dict)),
             ],
             options={
-                'verbose_name_plural': 'audit entries',
-                'ordering': ['-id'],
+                "verbose_name_plural": "audit entries",
+                "ordering": ["-id"],
             },
         ),
         migrations.CreateModel(
-            name='Flow',
+            name="Flow",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('slug', models.SlugField(max_length=64, unique=True)),
-                ('name', models.CharField(blank=True, max_length=120)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('updated_at', models.DateTimeField(auto_now=True)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.SlugField(max_length=64, unique=True)),
+                ("name", models.CharField(blank=True, max_length=120)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("updated_at", models.DateTimeField(auto_now=True)),
             ],
             options={
-                'ordering': ['slug'],
-                'abstract': False,
+                "ordering": ["slug"],
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Provider',
+            name="Provider",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('slug', models.SlugField(max_length=64, unique=True)),
-                ('name', models.CharField(blank=True, max_length=120)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('updated_at', models.DateTimeField(auto_now=True)),
-                ('base_url', models.CharField(max_length=500, validators=[spaces.models.validate_base_url])),
-                ('encrypted_api_key', models.TextField(blank=True, editable=False)),
-                ('default_model', models.CharField(blank=True, max_length=200)),
-                ('is_default', models.BooleanField(default=False)),
-                ('token_parameter', models.CharField(choices=[('max_completion_tokens', 'max_completion_tokens'), ('max_tokens', 'max_tokens')], default='max_completion_tokens', max_length=32)),
-                ('reasoning_effort', models.CharField(blank=True, choices=[('none', 'none'), ('minimal', 'minimal'), ('low', 'low'), ('medium', 'medium'), ('high', 'high'), ('xhigh', 'xhigh'), ('max', 'max')], max_length=16)),
-                ('timeout', models.PositiveIntegerField(default=60, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(600)])),
-                ('input_tokens', models.PositiveIntegerField(default=6000, validators=[django.core.validators.MinValueValidator(200), django.core.validators.MaxValueValidator(1000000)])),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.SlugField(max_length=64, unique=True)),
+                ("name", models.CharField(blank=True, max_length=120)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("updated_at", models.DateTimeField(auto_now=True)),
+                ("base_url", models.CharField(max_length=500, validators=[spaces.models.validate_base_url])),
+                ("encrypted_api_key", models.TextField(blank=True, editable=False)),
+                ("default_model", models.CharField(blank=True, max_length=200)),
+                ("is_default", models.BooleanField(default=False)),
+                (
+                    "token_parameter",
+                    models.CharField(
+                        choices=[
+                            ("max_completion_tokens", "max_completion_tokens"),
+                            ("max_tokens", "max_tokens"),
+                        ],
+                        default="max_completion_tokens",
+                        max_length=32,
+                    ),
+                ),
+                (
+                    "reasoning_effort",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("none", "none"),
+                            ("minimal", "minimal"),
+                            ("low", "low"),
+                            ("medium", "medium"),
+                            ("high", "high"),
+                            ("xhigh", "xhigh"),
+                            ("max", "max"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "timeout",
+                    models.PositiveIntegerField(
+                        default=60,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(600),
+                        ],
+                    ),
+                ),
+                (
+                    "input_tokens",
+                    models.PositiveIntegerField(
+                        default=6000,
+                        validators=[
+                            django.core.validators.MinValueValidator(200),
+                            django.core.validators.MaxValueValidator(1000000),
+                        ],
+                    ),
+                ),
             ],
             options={
-                'ordering': ['slug'],
-                'abstract': False,
+                "ordering": ["slug"],
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Receipt',
+            name="Receipt",
             fields=[
-                ('digest', models.CharField(max_length=32, primary_key=True, serialize=False)),
-                ('space_id', models.BigIntegerField()),
-                ('fingerprint', models.CharField(max_length=32)),
-                ('answer', models.TextField()),
-                ('partition', models.TextField(blank=True)),
-                ('user_id', models.TextField(blank=True)),
-                ('conversation_id', models.BigIntegerField(db_index=True, null=True)),
-                ('created_at', models.FloatField(db_index=True)),
+                ("digest", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("space_id", models.BigIntegerField()),
+                ("fingerprint", models.CharField(max_length=32)),
+                ("answer", models.TextField()),
+                ("partition", models.TextField(blank=True)),
+                ("user_id", models.TextField(blank=True)),
+                ("conversation_id", models.BigIntegerField(db_index=True, null=True)),
+                ("created_at", models.FloatField(db_index=True)),
             ],
         ),
         migrations.CreateModel(
-            name='Space',
+            name="Space",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('slug', models.SlugField(max_length=64, unique=True)),
-                ('name', models.CharField(blank=True, max_length=120)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('updated_at', models.DateTimeField(auto_now=True)),
-                ('uid', models.CharField(default=spaces.models.random_uid, editable=False, max_length=16)),
-                ('scope', models.JSONField(default=spaces.models.default_scope, validators=[spaces.names.validate_scope])),
-                ('partition_key', models.CharField(blank=True, max_length=64, validators=[spaces.names.validate_parameter])),
-                ('required_permissions', models.JSONField(blank=True, default=list)),
-                ('store', models.CharField(choices=[('both', 'Database and Redis'), ('postgres', 'Database only'), ('redis', 'Redis only')], default='both', max_length=8)),
-                ('window_basis', models.CharField(choices=[('turns', 'Turns'), ('tokens', 'Tokens')], default='turns', max_length=8)),
-                ('window_size', models.PositiveIntegerField(default=20, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(2000000)])),
-                ('token_ceiling', models.PositiveIntegerField(default=32000, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(2000000)])),
-                ('summarize', models.BooleanField(default=True)),
-                ('trigger', models.FloatField(default=0.8)),
-                ('recursive', models.BooleanField(default=True)),
-                ('summary_tokens', models.PositiveIntegerField(default=2000, validators=[django.core.validators.MinValueValidator(16), django.core.validators.MaxValueValidator(100000)])),
-                ('trigger_message', models.CharField(blank=True, max_length=1000)),
-                ('idle_ttl', models.PositiveIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(2147483647)])),
-                ('model', models.CharField(blank=True, max_length=200)),
-                ('prompt', models.TextField(blank=True, max_length=20000)),
-                ('artifact_store', models.CharField(choices=[('local', 'Local storage'), ('memory', 'Temporary'), ('gcs', 'Google Cloud Storage')], default='local', max_length=8)),
-                ('gcs_bucket', models.CharField(blank=True, max_length=222, validators=[django.core.validators.RegexValidator('^[a-z0-9][a-z0-9._-]+[a-z0-9]\\Z', "Give the bucket's bare name.")])),
-                ('encrypted_gcs_service_account', models.TextField(blank=True, editable=False)),
-                ('frozen_until', models.FloatField(default=0, editable=False)),
-                ('flow', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='spaces', to='spaces.flow')),
-                ('provider', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='spaces', to='spaces.provider')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.SlugField(max_length=64, unique=True)),
+                ("name", models.CharField(blank=True, max_length=120)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("updated_at", models.DateTimeField(auto_now=True)),
+                ("uid", models.CharField(default=spaces.models.random_uid, editable=False, max_length=16)),
+                (
+                    "scope",
+                    models.JSONField(
+                        default=spaces.models.default_scope, validators=[spaces.names.validate_scope]
+                    ),
+                ),
+                (
+                    "partition_key",
+                    models.CharField(blank=True, max_length=64, validators=[spaces.names.validate_parameter]),
+                ),
+                ("required_permissions", models.JSONField(blank=True, default=list)),
+                (
+                    "store",
+                    models.CharField(
+                        choices=[
+                            ("both", "Database and Redis"),
+                            ("postgres", "Database only"),
+                            ("redis", "Redis only"),
+                        ],
+                        default="both",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "window_basis",
+                    models.CharField(
+                        choices=[("turns", "Turns"), ("tokens", "Tokens")], default="turns", max_length=8
+                    ),
+                ),
+                (
+                    "window_size",
+                    models.PositiveIntegerField(
+                        default=20,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2000000),
+                        ],
+                    ),
+                ),
+                (
+                    "token_ceiling",
+                    models.PositiveIntegerField(
+                        default=32000,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2000000),
+                        ],
+                    ),
+                ),
+                ("summarize", models.BooleanField(default=True)),
+                ("trigger", models.FloatField(default=0.8)),
+                ("recursive", models.BooleanField(default=True)),
+                (
+                    "summary_tokens",
+                    models.PositiveIntegerField(
+                        default=2000,
+                        validators=[
+                            django.core.validators.MinValueValidator(16),
+                            django.core.validators.MaxValueValidator(100000),
+                        ],
+                    ),
+                ),
+                ("trigger_message", models.CharField(blank=True, max_length=1000)),
+                (
+                    "idle_ttl",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
+                    ),
+                ),
+                ("model", models.CharField(blank=True, max_length=200)),
+                ("prompt", models.TextField(blank=True, max_length=20000)),
+                (
+                    "artifact_store",
+                    models.CharField(
+                        choices=[
+                            ("local", "Local storage"),
+                            ("memory", "Temporary"),
+                            ("gcs", "Google Cloud Storage"),
+                        ],
+                        default="local",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "gcs_bucket",
+                    models.CharField(
+                        blank=True,
+                        max_length=222,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^[a-z0-9][a-z0-9._-]+[a-z0-9]\\Z", "Give the bucket's bare name."
+                            )
+                        ],
+                    ),
+                ),
+                ("encrypted_gcs_service_account", models.TextField(blank=True, editable=False)),
+                ("frozen_until", models.FloatField(default=0, editable=False)),
+                (
+                    "flow",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="spaces",
+                        to="spaces.flow",
+                    ),
+                ),
+                (
+                    "provider",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="spaces",
+                        to="spaces.provider",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['slug'],
-                'abstract': False,
+                "ordering": ["slug"],
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Agent',
+            name="Agent",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('slug', models.SlugField(max_length=64, unique=True)),
-                ('name', models.CharField(blank=True, max_length=120)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('updated_at', models.DateTimeField(auto_now=True)),
-                ('flow', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='agents', to='spaces.flow')),
-                ('spaces', models.ManyToManyField(blank=True, related_name='agents', to='spaces.space')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.SlugField(max_length=64, unique=True)),
+                ("name", models.CharField(blank=True, max_length=120)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("updated_at", models.DateTimeField(auto_now=True)),
+                (
+                    "flow",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="agents",
+                        to="spaces.flow",
+                    ),
+                ),
+                ("spaces", models.ManyToManyField(blank=True, related_name="agents", to="spaces.space")),
             ],
             options={
-                'ordering': ['slug'],
-                'abstract': False,
+                "ordering": ["slug"],
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='AccessKey',
+            name="AccessKey",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(blank=True, max_length=120)),
-                ('digest', models.CharField(editable=False, max_length=64, unique=True)),
-                ('prefix', models.CharField(editable=False, max_length=12)),
-                ('permissions', models.JSONField(default=spaces.models.default_permissions, validators=[spaces.names.validate_labels])),
-                ('partition', models.TextField(blank=True)),
-                ('expires_at', models.DateTimeField(blank=True, null=True)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('last_used_at', models.DateTimeField(editable=False, null=True)),
-                ('agent', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='keys', to='spaces.agent')),
-                ('spaces', models.ManyToManyField(blank=True, related_name='keys', to='spaces.space')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(blank=True, max_length=120)),
+                ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                ("prefix", models.CharField(editable=False, max_length=12)),
+                (
+                    "permissions",
+                    models.JSONField(
+                        default=spaces.models.default_permissions, validators=[spaces.names.validate_labels]
+                    ),
+                ),
+                ("partition", models.TextField(blank=True)),
+                ("expires_at", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("last_used_at", models.DateTimeField(editable=False, null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="keys",
+                        to="spaces.agent",
+                    ),
+                ),
+                ("spaces", models.ManyToManyField(blank=True, related_name="keys", to="spaces.space")),
             ],
             options={
-                'ordering': ['-id'],
+                "ordering": ["-id"],
             },
         ),
     ]
