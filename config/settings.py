@@ -127,7 +127,8 @@ if env.str("DATABASE_URL", ""):
     database = env.db_url("DATABASE_URL")
     database["OPTIONS"] = {
         "connect_timeout": 2,
-        "pool": {"min_size": 1, "max_size": env.int("DATABASE_POOL_SIZE", 10), "timeout": 3},
+        "prepare_threshold": 5,  # Django's own cursors never prepare; the hot paths' do
+        "pool": {"min_size": 1, "max_size": env.int("DATABASE_POOL_SIZE", 10), "timeout": 2},
     } | database.get("OPTIONS", {})
 else:
     database = {

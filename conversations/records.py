@@ -7,8 +7,6 @@ import msgspec
 from conversations import shapes
 from conversations.shapes import Message, Reading, Role
 
-_decode_message = msgspec.json.Decoder(Message, float_hook=float).decode
-
 
 class Traits(msgspec.Struct, omit_defaults=True, gc=False):
     """What pairing and windows need to know of a message, so that a read need not parse it."""
@@ -38,8 +36,12 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
         """The tokens that it takes of the window."""
         return 0 if self.traits.preamble else self.tokens
 
+    @property
+    def starts_turn(self) -> bool:
+        return self.traits.role == "user"
+
     def message(self) -> Message:
-        return _decode_message(self.body)
+        return shapes.parse(self.body)
 
     def reading(self) -> Reading:
         return shapes.read(self.message())
@@ -116,6 +118,7 @@ class Head(msgspec.Struct, omit_defaults=True, kw_only=True):
     updated_at: float = 0
     last_seq: int = 0
     last_turn: int = 0
+    turn_seq: int = 0  # the input that started the newest turn
     total_tokens: int = 0
     live_tokens: int = 0  # of the messages after `folded_seq`
     folded_seq: int = 0
@@ -124,6 +127,7 @@ class Head(msgspec.Struct, omit_defaults=True, kw_only=True):
     summary_tokens: int = 0
     depth: int = 0
     last_segment: int = 0
+    erasures: int = 0  # pops and redactions so far
     pins: list[int] = []
     rewound: list[tuple[int, int]] = []
     signed: bool = False
@@ -150,3 +154,19 @@ class View(msgspec.Struct, array_like=True):
     segments: list[Segment]  # the active ones, oldest first
     held: list[Entry]  # pinned messages and an open turn's input, where they lie before `tail`
     tail: list[Entry]  # the newest unfolded messages
+
+
+class Bag(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A set of state keys: one conversation's own, or those that an app or one of its users shares."""
+
+    conversation_id: int = 0
+    partition: str = ""
+    app_name: str = ""
+    user_id: str = ""
+
+
+class StateChange(msgspec.Struct, array_like=True):
+    """Own state keys as they were set when the log ended at `seq`. Values are JSON text."""
+
+    seq: int
+    values: dict[str, str]

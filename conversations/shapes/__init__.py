@@ -2,10 +2,12 @@
 
 from typing import Protocol
 
+import msgspec
+
 from conversations.shapes import adk, anthropic, chat, other, responses
 from conversations.shapes.reading import Call, Message, Reading, Result, Role
 
-__all__ = ["SHAPES", "Call", "Message", "Reading", "Result", "Role", "note", "read", "write"]
+__all__ = ["SHAPES", "Call", "Message", "Reading", "Result", "Role", "note", "parse", "read", "write"]
 
 
 class Shape(Protocol):
@@ -24,6 +26,8 @@ class Shape(Protocol):
 
 IN_ORDER: tuple[Shape, ...] = (adk, anthropic, responses, chat, other)
 SHAPES = {shape.NAME: shape for shape in IN_ORDER}
+
+parse = msgspec.json.Decoder(Message, float_hook=float).decode
 
 
 def read(message: Message) -> Reading:

@@ -1,0 +1,211 @@
+"""The store interface. A store keeps records and commits drafts; every rule about them lives above it."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from typing import Any
+
+from conversations import signals, tail
+from conversations.records import Bag, Entry, Head, Segment, StateChange, View
+from conversations.stores import sql
+from conversations.stores.draft import Draft
+from conversations.window import UNLIMITED, window_of
+from spaces.errors import ApiError, unavailable
+from spaces.models import Space
+from spaces.receipts import Claim
+from spaces.scopes import Ref, digest
+
+Plan = Callable[[Draft], Any]
+Filters = Mapping[str, str]  # scope parameters, the partition key and `user_id`, each with its value
+ATTEMPTS = 50
+
+
+class Replan(Exception):
+    """Raised by a plan that finds that what it read has changed under it."""
+
+
+class Store(ABC):
+    """One space's conversations."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+
+    # One conversation
+
+    @abstractmethod
+    def head(self, key: str) -> Head | None: ...
+
+    @abstractmethod
+    def entries(self, head: Head, first: int, last: int) -> list[Entry]:
+        """The messages from seq `first` to `last`, both included."""
+
+    @abstractmethod
+    def entries_at(self, head: Head, seqs: Collection[int]) -> list[Entry]: ...
+
+    @abstractmethod
+    def summary(self, head: Head) -> list[Segment]:
+        """The active segments, oldest first."""
+
+    @abstractmethod
+    def segments(
+        self,
+        head: Head,
+        *,
+        ids: Collection[int] | None = None,
+        overlapping: tuple[int, int] = (0, UNLIMITED),
+        redo: bool = False,
+        limit: int | None = None,
+    ) -> list[Segment]:
+        """Segments in any state, by id: a segment comes after its parts."""
+
+    @abstractmethod
+    def state(self, bags: Sequence[Bag]) -> dict[str, str]:
+        """The keys of all `bags`, with their values as JSON text."""
+
+    @abstractmethod
+    def journal(self, head: Head) -> list[StateChange]: ...
+
+    def end(self, head: Head) -> None:  # noqa: B027
+        """Clears what Redis holds of the conversation."""
+
+    def view(self, key: str, known_revision: int = 0) -> View | None:
+        """What a context is built from. If the revision is `known_revision`, this is `UNCHANGED`."""
+        head = self.head(key)
+        for _ in range(ATTEMPTS):
+            if head is None or head.revision == known_revision:
+                return head and UNCHANGED
+            view = tail.load(self, head, window_of(self.space))
+            # Appends leave what was read valid. Anything else may have torn it.
+            head = self.head(key)
+            if head and (head.id, head.epoch) == (view.head.id, view.head.epoch):
+                return view
+        raise unavailable("This conversation is changing too fast to read. Try again.")
+
+    def pages(self, head: Head, first: int, last: int, size: int = 500) -> Iterator[Entry]:
+        for start in range(first, last + 1, size):
+            yield from self.entries(head, start, min(start + size - 1, last))
+
+    def backwards(self, head: Head, first: int, last: int, size: int = 64) -> Iterator[Entry]:
+        while last >= first:
+            yield from reversed(self.entries(head, max(last - size + 1, first), last))
+            last, size = last - size, min(size * 2, 1000)
+
+    # Changing one
+
+    def edit(self, ref: Ref, plan: Plan, claim: Claim | None = None, *, quick: bool = False) -> Any:
+        """Commits the draft that `plan` fills in, with the receipt for `claim`, and returns plan's answer.
+
+        The plan may run more than once, so it must change nothing but the draft. With `quick`, it first
+        runs with no lock, on a head that may be stale: that draft is committed only if the head was current.
+        """
+        return self._edit(ref, plan, claim, self._guess if quick else None)[1]
+
+    def _edit(
+        self, ref: Ref, plan: Plan, claim: Claim | None, guess: Callable[[str], Head | None] | None
+    ) -> tuple[Draft | None, Any]:
+        if guess and not sql.in_transaction():
+            draft = None
+            with suppress(ApiError):  # a refusal may come from the stale head, or belong to a repeat
+                draft, answer = self._planned(ref, guess(ref.key), plan, claim)
+            if draft and draft.changed and self._commit(draft):
+                return self._committed(draft), answer
+        for _ in range(ATTEMPTS):
+            with suppress(Replan), self._locked(ref.key) as head:
+                if claim and (receipt := self._receipt(claim.digest)):
+                    return None, claim.replay(*receipt)
+                draft, answer = self._planned(ref, head, plan, claim)
+                if not (draft.changed or claim) or self._commit(draft):
+                    return self._committed(draft), answer
+        raise unavailable("This conversation is too busy. Try again.")
+
+    def _planned(self, ref: Ref, head: Head | None, plan: Plan, claim: Claim | None) -> tuple[Draft, Any]:
+        draft = Draft(ref, head)
+        answer = plan(draft)
+        if draft.changed:
+            draft.seal()
+        if claim:
+            draft.receipts.append(claim.receipt(answer, draft.head.id))
+        return draft, answer
+
+    def _committed(self, draft: Draft) -> Draft:
+        if draft.changed and (delay := draft.wake_in()) is not None:
+            sql.after_commit(
+                partial(signals.fold_due.send, Store, space=self.space, key=draft.ref.key, delay=delay)
+            )
+        return draft
+
+    def _guess(self, key: str) -> Head | None:
+        return self.head(key)
+
+    @abstractmethod
+    def _locked(self, key: str) -> AbstractContextManager[Head | None]: ...
+
+    @abstractmethod
+    def _receipt(self, digest: str) -> tuple[str, str] | None:
+        """Its fingerprint and answer."""
+
+    @abstractmethod
+    def _commit(self, draft: Draft) -> bool:
+        """False, with nothing written, if the revision has moved or the receipt exists."""
+
+    # Many
+
+    @abstractmethod
+    def heads(self, filters: Filters, limit: int, before_id: int | None = None) -> list[Head]:
+        """Newest first."""
+
+    @abstractmethod
+    def count(self, filters: Filters, idle_before: float | None = None) -> int: ...
+
+    @abstractmethod
+    def idle(self, before: float, limit: int) -> list[Head]:
+        """Some of the conversations last written before that time."""
+
+    @abstractmethod
+    def activity(self, since: float) -> tuple[int, float]:
+        """How many conversations were written since then, and when the last write was, to the minute."""
+
+    @abstractmethod
+    def due(self, before: float, limit: int) -> list[Head]:
+        """Those that a worker should have looked at by then, longest overdue first."""
+
+    @abstractmethod
+    def backlog(self) -> int:
+        """How many have work waiting, under way or to be retried."""
+
+    @abstractmethod
+    def delete(self, heads: Sequence[Head], idle_before: float | None = None) -> list[Head]:
+        """Removes them with their messages, segments, own state and receipts; returns those that went."""
+
+    @abstractmethod
+    def shared_bags(self, user_id: str | None = None) -> list[Bag]: ...
+
+    @abstractmethod
+    def put_shared(self, bag: Bag, values: dict[str, str]) -> None: ...
+
+    @abstractmethod
+    def drop_shared(self, bags: Sequence[Bag]) -> None: ...
+
+    def all_heads(self, filters: Filters, size: int = 500) -> Iterator[list[Head]]:
+        before_id = None
+        while heads := self.heads(filters, size, before_id):
+            yield heads
+            before_id = heads[-1].id
+
+    # Digests that both stores index by
+
+    def label(self, name: str, value: str) -> int:
+        text = f"{self.space.uid}\0{name}\0{value}".encode(errors="replace")
+        return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)
+
+    def labels(self, head: Head) -> set[int]:
+        pairs = [*head.scope.items(), (self.space.partition_key, head.partition), ("user_id", head.user_id)]
+        return {self.label(name, value) for name, value in pairs if value}
+
+    def bag_digest(self, bag: Bag) -> str:
+        return digest(self.space.uid, bag.conversation_id, bag.partition, bag.app_name, bag.user_id)
+
+
+UNCHANGED = View(Head(id=0, key="", scope={}), [], [], [])

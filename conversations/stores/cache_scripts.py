@@ -1,0 +1,101 @@
+"""The Lua behind the `both` store. One hash holds a conversation's cached state:
+
+    stamp      Redis's run id, the cache generation and the space's settings; any other stamp is void
+    view       the view as a reader filled it, and t1, t2... the batches appended since
+    revision   present only beside a view
+    head       the newest head; with no view, only a hint that lets a writer skip a query
+    writers    the writes under way, each with a deadline; while there is one, reads go to the database
+    fill       the ticket of a reader that missed; any write tears it up, so a slow reader cannot fill in old data
+
+Each script takes the run id, the rest of the stamp, and a token.
+"""
+
+from conversations.stores.link import Script
+
+LIFETIME = 3600
+WRITE_DEADLINE = 10
+MOST_BATCHES = 48
+
+COMMON = f"""
+local key, stamp, token = KEYS[1], ARGV[1] .. ARGV[2], ARGV[3]
+local lifetime, deadline, most_batches = {LIFETIME}, {WRITE_DEADLINE}, {MOST_BATCHES}
+local held = redis.call('HMGET', key, 'stamp', 'writers', 'revision')
+local revision = held[1] == stamp and held[3]
+local writers = held[2] and cjson.decode(held[2]) or {{}}
+local function now() return tonumber(redis.call('TIME')[1]) end
+local function clear()
+  redis.call('DEL', key)
+  if next(writers) then
+    redis.call('HSET', key, 'writers', cjson.encode(writers))
+    redis.call('EXPIRE', key, lifetime)
+  end
+end
+"""
+
+# Answers 1 for a known revision, 0 for "ask the database", a ticket for "and then fill", or the whole hash.
+READ = Script(
+    COMMON
+    + """
+if held[2] then
+  local time, died = now(), false
+  for writer, until_ in pairs(writers) do
+    if until_ < time then writers[writer], died = nil, true end
+  end
+  if died then clear() end
+  return 0
+end
+if revision == ARGV[4] then return 1 end
+if revision then return redis.call('HGETALL', key) end
+if redis.call('HSETNX', key, 'fill', token) == 1 then redis.call('EXPIRE', key, lifetime) end
+return redis.call('HGET', key, 'fill')
+"""
+)
+
+FILL = Script(
+    COMMON
+    + """
+if held[2] or redis.call('HGET', key, 'fill') ~= token then return 0 end
+redis.call('DEL', key)
+if ARGV[4] then
+  redis.call('HSET', key, 'stamp', stamp, 'revision', ARGV[4], 'head', ARGV[5], 'view', ARGV[6])
+  redis.call('EXPIRE', key, lifetime)
+end
+return 1
+"""
+)
+
+BEGIN = Script(
+    COMMON
+    + """
+writers[token] = now() + deadline
+redis.call('HSET', key, 'writers', cjson.encode(writers))
+redis.call('EXPIRE', key, lifetime)
+return held[1] == stamp and redis.call('HGET', key, 'head')
+"""
+)
+
+# Takes the revision that an append built on ('' for any other change), the new revision, head and batch.
+FINISH = Script(
+    COMMON
+    + """
+writers[token] = nil
+if revision and revision == ARGV[4] and redis.call('HLEN', key) < most_batches then
+  redis.call('HSET', key, 'revision', ARGV[5], 'head', ARGV[6], 't' .. redis.call('HINCRBY', key, 'n', 1), ARGV[7])
+  if next(writers) then redis.call('HSET', key, 'writers', cjson.encode(writers))
+  else redis.call('HDEL', key, 'writers') end
+else
+  clear()
+  if ARGV[6] then
+    redis.call('HSET', key, 'stamp', stamp, 'head', ARGV[6])
+    redis.call('EXPIRE', key, lifetime)
+  end
+end
+"""
+)
+
+
+def for_each_key(script: Script) -> Script:
+    return Script(f"for _, each in ipairs(KEYS) do (function(KEYS) {script.source} end)({{each}}) end")
+
+
+BEGIN_MANY, FINISH_MANY = for_each_key(BEGIN), for_each_key(FINISH)

@@ -1,0 +1,166 @@
+"""Plain SQL for the hot paths, on PostgreSQL and SQLite. Placeholders are `?`."""
+
+import fcntl
+import re
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import IO, Any
+
+import msgspec
+import psycopg
+from django.conf import settings
+from django.db import transaction
+
+from spaces import database
+
+Row = dict[str, Any]
+Statement = tuple[str, Sequence[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Insert:
+    """Rows for one table. With `replacing`, a row whose key exists is updated."""
+
+    table: str
+    columns: tuple[str, ...]
+    replacing: tuple[str, ...] = ()
+
+    def sql(self, source: str) -> str:
+        statement = f"INSERT INTO {self.table} ({self.names()}) {source}"
+        if not self.replacing:
+            return statement
+        updates = ", ".join(
+            f'"{name}" = excluded."{name}"' for name in self.columns if name not in self.replacing
+        )
+        return f"{statement} ON CONFLICT ({', '.join(self.replacing)}) DO UPDATE SET {updates}"
+
+    def names(self) -> str:
+        return ", ".join(f'"{name}"' for name in self.columns)
+
+
+def in_transaction() -> bool:
+    return bool(database.current().in_atomic_block)
+
+
+def after_commit(action: Callable[[], object]) -> None:
+    if in_transaction():
+        transaction.on_commit(action)
+    else:
+        action()
+
+
+def is_postgres() -> bool:
+    return bool(database.current().vendor == "postgresql")
+
+
+def query(statement: str, params: Sequence[Any]) -> list[Any]:
+    wrapper = database.current()
+    if wrapper.vendor == "sqlite":
+        return _sqlite(wrapper).execute(statement, params).fetchall()
+    if wrapper.connection is not None:
+        wrapper.validate_no_broken_transaction()
+        return _execute(wrapper, wrapper.connection, statement, params)
+    # Straight from Django's pool: opening the wrapper costs more than the statement does.
+    pool = wrapper.pool
+    if pool.closed:
+        pool.open()
+    connection = pool.getconn()
+    try:
+        return _execute(wrapper, connection, statement, params)
+    finally:
+        pool.putconn(connection)
+
+
+def write_if(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]]) -> bool:
+    """Runs `guard`, and only if it returns a row, the inserts. All or nothing; on PostgreSQL, one statement.
+
+    False if the guard returned nothing or a plain insert met its key.
+    """
+    try:
+        if not is_postgres():
+            return _write_sqlite(guard, inserts)
+        statement = _combined(guard[0], tuple(insert for insert, _ in inserts))
+        return bool(
+            query(statement, [*guard[1], *(msgspec.json.encode(rows).decode() for _, rows in inserts)])
+        )
+    except (psycopg.errors.UniqueViolation, sqlite3.IntegrityError):
+        if in_transaction():
+            transaction.set_rollback(True)
+        return False
+
+
+def _execute(
+    wrapper: Any, connection: psycopg.Connection[Any], statement: str, params: Sequence[Any]
+) -> list[Any]:
+    try:
+        return psycopg.RawCursor(connection).execute(_numbered(statement), params, prepare=True).fetchall()  # type: ignore[arg-type]
+    except psycopg.OperationalError:
+        if connection.closed:
+            wrapper.pool.drain()  # the server restarted, so the idle connections are dead too
+        raise
+
+
+@cache
+def _numbered(statement: str) -> bytes:
+    numbers = count(1)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", statement).encode()
+
+
+@cache
+def _combined(guard: str, inserts: tuple[Insert, ...]) -> str:
+    source = "SELECT {} FROM json_populate_recordset(NULL::{}, ?) WHERE EXISTS (SELECT FROM guard)"
+    steps = [
+        f"i{n} AS ({insert.sql(source.format(insert.names(), insert.table))})"
+        for n, insert in enumerate(inserts)
+    ]
+    return f"WITH {', '.join([f'guard AS ({guard})', *steps])} SELECT 1 FROM guard"
+
+
+@cache
+def _with_values(insert: Insert) -> str:
+    return insert.sql(f"VALUES ({', '.join(':' + name for name in insert.columns)})")
+
+
+def _sqlite(wrapper: Any) -> sqlite3.Connection:
+    if wrapper.connection is None:
+        wrapper.ensure_connection()
+    return wrapper.connection  # type: ignore[no-any-return]
+
+
+def _write_sqlite(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]]) -> bool:
+    connection = _sqlite(database.current())
+    with _sqlite_transaction(connection):
+        if not connection.execute(*guard).fetchall():
+            return False
+        for insert, rows in inserts:
+            connection.executemany(_with_values(insert), rows)
+        return True
+
+
+_turn = threading.Lock()
+
+
+@cache
+def _turnstile() -> IO[bytes]:
+    return open(settings.DATA_DIR / "write-lock", "ab")
+
+
+@contextmanager
+def _sqlite_transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    if connection.in_transaction:
+        yield
+        return
+    # SQLite's own waiting polls with growing sleeps, so writers queue on a lock that wakes them at once.
+    with _turn:
+        fcntl.flock(_turnstile(), fcntl.LOCK_EX)
+        try:
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                yield
+        finally:
+            fcntl.flock(_turnstile(), fcntl.LOCK_UN)
