@@ -1,3 +1,22 @@
-from django.urls import URLPattern, URLResolver
+from django.http import HttpRequest, HttpResponse
+from django.urls import include, path, re_path
+from django.views.decorators.csrf import csrf_exempt
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from spaces.errors import not_found
+from spaces.responses import error_response
+
+
+@csrf_exempt
+def no_such_endpoint(request: HttpRequest) -> HttpResponse:
+    return error_response(not_found("There is no such endpoint. Paths have no trailing slash."))
+
+
+under_a_space = [
+    path("", include("conversations.api")),
+]
+
+urlpatterns = [
+    path("api/v1/spaces/<slug:slug>/", include(under_a_space)),
+    path("api/v1/", include("spaces.api")),
+    re_path(r"^api/v1/", no_such_endpoint),
+]

@@ -1,0 +1,124 @@
+"""Creating, loading, ending and deleting conversations, and asking for a fold."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+
+from conversations import signals, state
+from conversations.records import Head
+from conversations.stores import Draft, Store, store_of
+from conversations.window import window_of
+from spaces import audit
+from spaces.errors import conflict, not_found
+from spaces.models import Space
+from spaces.receipts import Claim
+from spaces.responses import instant
+from spaces.scopes import Ref
+
+
+def ref_to(space: Space, head: Head) -> Ref:
+    return Ref(space, head.key, head.scope, head.partition, head.user_id)
+
+
+def head_json(space: Space, head: Head, values: state.Values | None = None) -> dict[str, Any]:
+    fields = {
+        "id": head.public_id,
+        "scope": head.scope,
+        "partition": head.partition or None,
+        "user_id": head.user_id or None,
+        "last_seq": head.last_seq,
+        "turns": head.last_turn,
+        "tokens": head.total_tokens,
+        "folded_seq": head.folded_seq,
+        "depth": head.depth,
+        "fold_pending": window_of(space).pending(head),
+        "fold_error": head.work.error or None,
+        "created_at": instant(head.created_at),
+        "updated_at": instant(head.updated_at),
+    }
+    return fields if values is None else fields | {"state": values}
+
+
+def find(ref: Ref) -> Head | None:
+    head = store_of(ref.space).head(ref.key)
+    if head:
+        ref.check_owner(head.user_id)
+    return head
+
+
+def get(ref: Ref) -> Head:
+    if head := find(ref):
+        return head
+    raise not_found("No conversation has this scope. Its first write creates it.")
+
+
+def load(ref: Ref) -> dict[str, Any]:
+    head = get(ref)
+    return head_json(ref.space, head, state.load(store_of(ref.space), head, ref.user_id))
+
+
+def create(ref: Ref, values: state.Values, claim: Claim | None = None) -> Any:
+    return _set_state(ref, values, claim, new=True)
+
+
+def patch_state(ref: Ref, values: state.Values, claim: Claim | None = None) -> Any:
+    return _set_state(ref, values, claim, new=False)
+
+
+def _set_state(ref: Ref, values: state.Values, claim: Claim | None, *, new: bool) -> Any:
+    store = store_of(ref.space)
+
+    def plan(draft: Draft) -> dict[str, Any]:
+        if new and not draft.is_new:
+            raise conflict("A conversation with this scope exists. Load it, or choose another scope.")
+        state.change(draft, values)
+        return head_json(ref.space, draft.head, state.load(store, draft.head, ref.user_id, draft))
+
+    return store.edit(ref, plan, claim)
+
+
+def summarize_now(ref: Ref, claim: Claim | None = None) -> Any:
+    """Asks for all but the newest turn to be folded, without waiting out a back-off."""
+    window = window_of(ref.space)
+    if not window.summarize:
+        raise conflict("Summarizing is off in this space. Turn it on in its settings.")
+
+    def plan(draft: Draft) -> dict[str, bool]:
+        head = draft.existing()
+        if head.last_turn > head.turns_done + 1 and head.work.forced_turn != head.last_turn:
+            head.work.forced_turn, head.work.checked_seq, head.work.retry_at = head.last_turn, 0, 0
+            draft.changed = True
+        elif window.has_work(head) and head.work.retry_at > draft.now + 1:
+            head.work.retry_at = draft.now + 1
+            draft.changed = True
+        return {"fold_pending": window.pending(head)}
+
+    return store_of(ref.space).edit(ref, plan, claim)
+
+
+def end(ref: Ref) -> dict[str, bool]:
+    """Clears the Redis copy, which in the `redis` store is the conversation itself."""
+    head = find(ref)
+    if head:
+        store_of(ref.space).end(head)
+        signals.conversation_ended.send(Store, space=ref.space, head=head)
+        if ref.space.store == Space.Store.REDIS:
+            remove(ref.space, [head])
+    return {"ended": head is not None}
+
+
+def delete(ref: Ref, actor: str) -> dict[str, bool]:
+    head = find(ref)
+    if head and remove(ref.space, [head]):
+        audit.record(actor, "conversation.deleted", ref.space, head.public_id, messages=head.last_seq)
+    return {"deleted": head is not None}
+
+
+def remove(space: Space, heads: Sequence[Head], idle_before: float | None = None) -> list[Head]:
+    """Deletes conversations and all that is derived from them. One written since `idle_before` is spared."""
+    with transaction.atomic():
+        gone = store_of(space).delete(heads, idle_before) if heads else []
+        if gone:
+            signals.conversations_deleted.send(Store, space=space, heads=gone)
+    return gone
