@@ -24,7 +24,8 @@ def prepare(messages: Sequence[msgspec.Raw]) -> list[Incoming]:
         raise too_large(f"A batch holds at most {settings.MAX_BATCH} messages. Send it in parts.", "messages")
     for index, raw in enumerate(messages):
         if len(raw) > settings.MAX_MESSAGE_BYTES:
-            message = f"messages[{index}] is larger than {settings.MAX_MESSAGE_BYTES} bytes. Save it as an artifact."
+            limit = settings.MAX_MESSAGE_BYTES
+            message = f"messages[{index}] is larger than {limit} bytes. Save it as an artifact."
             raise too_large(message, "messages")
     return [_checked(index, raw) for index, raw in enumerate(messages)]
 

@@ -115,7 +115,7 @@ class StateChange(models.Model):
 
 
 class CacheSwitch(models.Model):
-    """Whether Redis may serve reads. One row; each flip is a new generation, which voids all that is cached."""
+    """Whether Redis may serve reads. One row; each flip is a new generation, which voids the cache."""
 
     enabled = models.BooleanField(default=True)
     generation = models.CharField(max_length=16)

@@ -1,4 +1,4 @@
-"""Serving contexts. A built context is kept in the process, and reused while the store confirms its revision."""
+"""Serving contexts. A process keeps what it built, and reuses it while the store confirms its revision."""
 
 import time
 from typing import NamedTuple

@@ -51,7 +51,7 @@ class Window:
         return self.fold_due(head) or (self.summarize and (head.work.redo or over_budget))
 
     def pending(self, head: Head) -> bool:
-        """Whether a worker is about to change the context. Redoing that waits for a model to return is not."""
+        """Whether a worker is about to change the context. A redo that waits for a failing model is not."""
         if not self.has_work(head):
             return False
         return self.fold_due(head) or head.work.erased or not head.work.failures

@@ -37,7 +37,7 @@ def read_body(environ: WSGIEnvironment) -> bytes:
 
 
 def decode(data: bytes | str, kind: type[T], *, envelope: int = 0) -> T:
-    """JSON as `kind`. Fields typed `msgspec.Raw` keep their text. `envelope` levels are not counted as nesting."""
+    """JSON as `kind`. Fields typed `msgspec.Raw` keep their text. `envelope` levels are not nesting."""
     try:
         text = data if isinstance(data, str) else data.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
@@ -46,7 +46,7 @@ def decode(data: bytes | str, kind: type[T], *, envelope: int = 0) -> T:
     if "\\ud" in text or "\\uD" in text:
         text = SURROGATE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
     try:
-        return _decoder(kind).decode(text)  # type: ignore[arg-type,no-any-return]
+        return _decoder(kind).decode(text)  # type: ignore[arg-type]
     except msgspec.ValidationError as error:
         field = FIELD.search(str(error))
         raise invalid(f"{error!s:.300}.", field and (field[1] or field[2])[:80]) from None

@@ -87,9 +87,8 @@ def narrow(
     fixed = {}
     if flow := (space.flow.slug if space.flow else caller.flow if caller else ""):
         fixed["flow_id"] = flow
-    if caller and caller.partition:
-        if fixed.setdefault(space.partition_key, caller.partition) != caller.partition:
-            raise forbidden("This key's partition is not the flow that it may use.", space.partition_key)
+    if caller and (pinned := caller.partition) and fixed.setdefault(space.partition_key, pinned) != pinned:
+        raise forbidden("This key's partition is not the flow that it may use.", space.partition_key)
     known = (*space.scope, space.partition_key or "user_id", "user_id")
     values = {name: value for name, value in fixed.items() if name in known}
     for name, value in given.items():

@@ -8,9 +8,10 @@ from spaces.models import AccessKey, Agent, Flow, Provider, Space
 TIMES = ["created_at", "updated_at"]
 
 
-class BySlug(serializers.SlugRelatedField):  # type: ignore[type-arg]
+class BySlug(serializers.SlugRelatedField):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"slug_field": "slug"})
+        kwargs["slug_field"] = "slug"
+        super().__init__(**kwargs)
 
     def to_internal_value(self, data: Any) -> Any:
         return super().to_internal_value(serializers.SlugField().run_validation(data))
@@ -20,7 +21,7 @@ def optional(model: Any) -> BySlug:
     return BySlug(queryset=model.objects.all(), required=False, allow_null=True)
 
 
-class Resource(serializers.ModelSerializer):  # type: ignore[type-arg]
+class Resource(serializers.ModelSerializer):
     """Converts types only: the models and services hold the rules."""
 
     def to_internal_value(self, data: Mapping[str, Any]) -> Any:

@@ -15,7 +15,7 @@ from summarizer import builtin
 from summarizer.cutting import Cut
 from summarizer.writers import Writer, Written
 
-# Neighbours of like depth merge first. With room for this many segments, depth stays at 8 for over 1,000 folds.
+# Neighbours of like depth merge first. With room for this many, depth is at most 8 after 500 folds.
 SLOTS = 6
 SHORTEST_TARGET = 24
 

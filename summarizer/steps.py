@@ -53,7 +53,7 @@ class Step:
         self.revision.redo(segment, self.entries, parts)
 
     def still_holds(self, head: Head) -> bool:
-        """Whether all that was read is unchanged. Delete, pop, redact and rebuild win over a step in flight."""
+        """Whether all that was read is unchanged. Delete, pop and redact win over a step in flight."""
         old = self.head
         if head.id != old.id or head.epoch == old.epoch:
             return head.id == old.id

@@ -7,7 +7,8 @@ from summarizer.writers import Writer
 COUNTERS = ("folds", "failures", "model_calls", "tokens_in", "tokens_out", "tokens_saved")
 ADD = (
     f"INSERT INTO summarizer_usage (space_id, day, {', '.join(COUNTERS)})"
-    " SELECT id, ?, ?, ?, ?, ?, ?, ? FROM spaces_space WHERE id = ? ON CONFLICT (space_id, day) DO UPDATE SET "
+    " SELECT id, ?, ?, ?, ?, ?, ?, ? FROM spaces_space WHERE id = ?"
+    " ON CONFLICT (space_id, day) DO UPDATE SET "
     + ", ".join(f"{name} = summarizer_usage.{name} + excluded.{name}" for name in COUNTERS)
     + " RETURNING id"
 )

@@ -34,7 +34,7 @@ class Verbatim:
         return self._squeeze([piece for piece in self.turns[-1] if self.cost([piece])], room)
 
     def _squeeze(self, turn: list[Piece], room: int) -> list[Piece]:
-        """Keeps the turn's input and its newest units. The middle goes first; then what is left is clipped."""
+        """Keeps the turn's input and its newest units. The middle goes first; then the rest is clipped."""
         request = turn[:1] if len(turn) > 1 and unit_of(turn[0]).first.starts_turn else []
         rest = turn[len(request) :]
         left = room - self.cost(request + rest[-1:])

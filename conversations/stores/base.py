@@ -75,7 +75,7 @@ class Store(ABC):
         head = self.head(key)
         for _ in range(ATTEMPTS):
             if head is None or head.revision == known_revision:
-                return head and UNCHANGED
+                return UNCHANGED if head else None
             view = tail.load(self, head, window_of(self.space))
             # Appends leave what was read valid. Anything else may have torn it.
             head = self.head(key)

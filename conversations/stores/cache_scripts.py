@@ -5,7 +5,7 @@
     revision   present only beside a view
     head       the newest head; with no view, only a hint that lets a writer skip a query
     writers    the writes under way, each with a deadline; while there is one, reads go to the database
-    fill       the ticket of a reader that missed; any write tears it up, so a slow reader cannot fill in old data
+    fill       the ticket of a reader that missed; a write tears it up, so that old data is never filled in
 
 Each script takes the run id, the rest of the stamp, and a token.
 """
@@ -80,7 +80,8 @@ FINISH = Script(
     + """
 writers[token] = nil
 if revision and revision == ARGV[4] and redis.call('HLEN', key) < most_batches then
-  redis.call('HSET', key, 'revision', ARGV[5], 'head', ARGV[6], 't' .. redis.call('HINCRBY', key, 'n', 1), ARGV[7])
+  local batch = 't' .. redis.call('HINCRBY', key, 'n', 1)
+  redis.call('HSET', key, 'revision', ARGV[5], 'head', ARGV[6], batch, ARGV[7])
   if next(writers) then redis.call('HSET', key, 'writers', cjson.encode(writers))
   else redis.call('HDEL', key, 'writers') end
 else

@@ -24,7 +24,8 @@ ENTRIES = (
 SUMMARY = "SELECT record FROM conversations_segment WHERE conversation_id = ? AND active ORDER BY from_seq"
 RECEIPT = "SELECT fingerprint, answer FROM spaces_receipt WHERE digest = ?"
 CREATE = (
-    "INSERT INTO conversations_conversation (revision, head, updated_at, active_at, due_at, id, space_id, key)"
+    "INSERT INTO conversations_conversation"
+    " (revision, head, updated_at, active_at, due_at, id, space_id, key)"
     " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id"
 )
 UPDATE = (
@@ -232,7 +233,7 @@ class DatabaseStore(Store):
         return self._own().filter(active_at__lte=_minute(before), updated_at__lt=before)
 
     def _matching(self, filters: Filters) -> QuerySet[models.Label]:
-        """Walks the rarest label. No planner can tell which that is: a flow has thousands, a thread has one."""
+        """Walks the rarest label. No planner can tell which: a flow has thousands, a thread has one."""
         found = [models.Label.objects.filter(label=self.label(*pair)) for pair in filters.items()]
         if len(found) > 1:
             found.sort(key=lambda rows: rows.values("label")[:2000].count())

@@ -21,7 +21,7 @@ def new_token() -> int:
 
 
 def new_id() -> int:
-    """Sorts by creation. Two processes that draw the same id are told apart by the commit, and one draws again."""
+    """Sorts by creation. If two processes draw the same id, one's commit fails and it draws again."""
     global _last_microsecond
     with _id_lock:
         _last_microsecond = max(time.time_ns() // 1000, _last_microsecond + 1)

@@ -98,7 +98,7 @@ def _execute(
     wrapper: Any, connection: psycopg.Connection[Any], statement: str, params: Sequence[Any]
 ) -> list[Any]:
     try:
-        return psycopg.RawCursor(connection).execute(_numbered(statement), params, prepare=True).fetchall()  # type: ignore[arg-type]
+        return psycopg.RawCursor(connection).execute(_numbered(statement), params, prepare=True).fetchall()
     except psycopg.OperationalError:
         if connection.closed:
             wrapper.pool.drain()  # the server restarted, so the idle connections are dead too
@@ -129,7 +129,7 @@ def _with_values(insert: Insert) -> str:
 def _sqlite(wrapper: Any) -> sqlite3.Connection:
     if wrapper.connection is None:
         wrapper.ensure_connection()
-    return wrapper.connection  # type: ignore[no-any-return]
+    return wrapper.connection
 
 
 def _write_sqlite(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]]) -> bool:

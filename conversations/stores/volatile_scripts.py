@@ -90,16 +90,19 @@ end
 return count
 """)
 
-# The time that they must be idle since, or '', and [member, id, own bag, sets] for each. Answers their positions.
+# The time that they must be idle since, or '', and [member, id, own bag, sets] for each.
+# Answers the positions of those that went.
 DELETE = script("""
 local gone = {}
 for position, doomed in ipairs(cjson.decode(ARGV[4])) do
   local member, id, bag, sets = unpack(doomed)
   if idle(member, ARGV[3]) then
-    for _, digest in ipairs(call('ZRANGE', 'receipts:' .. id, 0, -1)) do call('UNLINK', 'receipt:' .. digest) end
-    for _, name in ipairs({log_of(member), 'segments:' .. id, 'journal:' .. id, 'receipts:' .. id, 'state:' .. bag}) do
-      call('UNLINK', name)
+    for _, digest in ipairs(call('ZRANGE', 'receipts:' .. id, 0, -1)) do
+      call('UNLINK', 'receipt:' .. digest)
     end
+    for _, kind in ipairs({'segments:', 'journal:', 'receipts:'}) do call('UNLINK', kind .. id) end
+    call('UNLINK', log_of(member))
+    call('UNLINK', 'state:' .. bag)
     for _, set in ipairs({'written', 'due', unpack(sets)}) do call('ZREM', set, member) end
     gone[#gone + 1] = position
   end

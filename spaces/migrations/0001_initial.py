@@ -2,9 +2,10 @@
 
 import django.core.validators
 import django.db.models.deletion
+from django.db import migrations, models
+
 import spaces.models
 import spaces.names
-from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
