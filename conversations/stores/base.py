@@ -164,6 +164,10 @@ class Store(ABC):
         """Some of the conversations last written before that time."""
 
     @abstractmethod
+    def written(self, since: float, until: float, limit: int, min_seq: int = 1) -> list[Head]:
+        """Some of the conversations last written between those times that reach `min_seq`."""
+
+    @abstractmethod
     def activity(self, since: float) -> tuple[int, float]:
         """How many conversations were written since then, and when the last write was, to the minute."""
 

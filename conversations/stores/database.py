@@ -186,6 +186,11 @@ class DatabaseStore(Store):
     def idle(self, before: float, limit: int) -> list[Head]:
         return _heads(self._idle(before).order_by("active_at")[:limit])
 
+    def written(self, since: float, until: float, limit: int, min_seq: int = 1) -> list[Head]:
+        rows = self._own().filter(active_at__range=(_minute(since), until), updated_at__range=(since, until))
+        reaches = Exists(models.Message.objects.filter(conversation_id=OuterRef("id"), seq=min_seq))
+        return _heads(rows.filter(reaches)[:limit])
+
     def activity(self, since: float) -> tuple[int, float]:
         last = self._own().order_by("-active_at").values_list("active_at", flat=True).first()
         return self._own().filter(active_at__gte=_minute(since)).count(), last or 0

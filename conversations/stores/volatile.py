@@ -20,7 +20,7 @@ from conversations.stores import codec
 from conversations.stores.base import Filters, Plan, Store
 from conversations.stores.draft import Draft, new_token
 from conversations.stores.link import Link, Script
-from conversations.stores.volatile_scripts import COMMIT, COUNT, DELETE, HEADS, LOCK, MATCH, UNLOCK
+from conversations.stores.volatile_scripts import COMMIT, COUNT, DELETE, HEADS, LOCK, MATCH, UNLOCK, WRITTEN
 from conversations.window import UNLIMITED
 from spaces import receipts
 from spaces.errors import unavailable
@@ -155,6 +155,9 @@ class RedisStore(Store):
 
     def idle(self, before: float, limit: int) -> list[Head]:
         return self._heads(self._call("ZRANGEBYSCORE", "written", "-inf", f"({before}", "LIMIT", 0, limit))
+
+    def written(self, since: float, until: float, limit: int, min_seq: int = 1) -> list[Head]:
+        return self._heads(self._run(WRITTEN, since, until, limit, min_seq))
 
     def activity(self, since: float) -> tuple[int, float]:
         last = self._call("ZREVRANGE", "written", 0, 0, "WITHSCORES")

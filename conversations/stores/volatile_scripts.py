@@ -80,6 +80,17 @@ until #page < limit or #found == limit
 return found
 """)
 
+# Two times, how many, and a seq that their logs must reach.
+WRITTEN = script("""
+local found = {}
+for _, member in ipairs(call('ZREVRANGEBYSCORE', 'written', ARGV[4], ARGV[3], 'LIMIT', 0, 10 * ARGV[5])) do
+  if #found < tonumber(ARGV[5]) and call('HEXISTS', log_of(member), ARGV[6]) == 1 then
+    found[#found + 1] = member
+  end
+end
+return found
+""")
+
 # The time that they must be idle since, or '', and the sets.
 COUNT = script("""
 local sets, count = rarest_first(4), 0
