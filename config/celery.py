@@ -32,6 +32,7 @@ app.conf.update(
     worker_hijack_root_logger=False,
     beat_schedule={
         **_every(5, "summarizer.sweep"),
+        **_every(5, "search.index_ahead"),
         **_every(600, "summarizer.purge_receipts"),
     },
 )

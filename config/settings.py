@@ -82,6 +82,7 @@ INSTALLED_APPS = [
     "django_htmx",
     "spaces",
     "conversations",
+    "conversations.search",
     "summarizer",
     "artifacts",
     "workflows",

@@ -13,6 +13,7 @@ def no_such_endpoint(request: HttpRequest) -> HttpResponse:
 
 under_a_space = [
     path("", include("conversations.api")),
+    path("", include("conversations.search.api")),
 ]
 
 urlpatterns = [

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from conversations import context
+from conversations import context, search
 from conversations.context import Context, Recall
 from conversations.memo import Memo
-from conversations.records import Head, View
+from conversations.records import Entry, Head, View
 from conversations.stores import Draft, Store, store_of
 from conversations.stores.base import UNCHANGED
 from conversations.window import window_of
@@ -77,7 +77,11 @@ def _built(ref: Ref, view: View | None, max_tokens: int | None, q: str = "") -> 
 
 
 def _recall(ref: Ref, head: Head, q: str) -> Recall:
-    return lambda before, budget: []
+    def recall(before: int, budget: int) -> list[Entry]:
+        hits = search.hits(ref, head, q, budget, before)
+        return [hit.entry for hit in sorted(hits, key=lambda hit: hit.rank)]
+
+    return recall
 
 
 def _encoded(built: Context, text: bool) -> bytes:
