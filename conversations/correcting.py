@@ -1,5 +1,6 @@
 """Changing what is already in the log: pop, pin and redact."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -27,24 +28,30 @@ def pop(ref: Ref, claim: Claim | None = None) -> Any:
         if not head.last_seq:
             raise not_found("The conversation has no message to pop.")
         entry = _entry(store, head, head.last_seq)
-        unfolding.withdraw(store, draft, entry.seq)
-        for first, last in head.rewound:
-            if last == entry.seq:  # the turns that come back were not summarized
-                unfolding.withdraw(store, draft, first)
-        head.rewound = [span for span in head.rewound if span[1] < entry.seq]
-        head.last_seq -= 1
-        head.total_tokens -= entry.tokens
-        head.live_tokens -= entry.weight
-        head.pins = [seq for seq in head.pins if seq != entry.seq]
-        if entry.starts_turn:
-            _step_back_a_turn(store, head)
-        head.work.checked_seq = 0
-        head.work.forced_turn = min(head.work.forced_turn, head.last_turn)
-        head.fresh_after = head.fresh_after and min(head.fresh_after, head.last_seq)
-        _erased(draft, entry.seq)
+        take_back(store, draft, [entry])
+        erased(draft, entry.seq, entry.seq)
         return entry_json(entry)
 
     return store.edit(ref, plan, claim)
+
+
+def take_back(store: Store, draft: Draft, entries: Sequence[Entry]) -> None:
+    """Takes the log's last `entries`, all of one turn, out of the draft. To commit it, call `erased`."""
+    head, seq = draft.head, entries[0].seq
+    unfolding.withdraw(store, draft, seq)
+    for first, last in head.rewound:
+        if last >= seq:  # the turns that come back were not summarized
+            unfolding.withdraw(store, draft, first)
+    head.rewound = [span for span in head.rewound if span[1] < seq]
+    head.last_seq = seq - 1
+    head.total_tokens -= sum(entry.tokens for entry in entries)
+    head.live_tokens -= sum(entry.weight for entry in entries)
+    head.pins = [pinned for pinned in head.pins if pinned < seq]
+    if entries[0].starts_turn:
+        _step_back_a_turn(store, head)
+    head.work.checked_seq = 0
+    head.work.forced_turn = min(head.work.forced_turn, head.last_turn)
+    head.fresh_after = head.fresh_after and min(head.fresh_after, head.last_seq)
 
 
 def pin(ref: Ref, seq: int, pinned: bool, actor: str, claim: Claim | None = None) -> Any:
@@ -89,7 +96,7 @@ def redact(ref: Ref, seq: int, actor: str, claim: Claim | None = None) -> Any:
             elif not entry.traits.preamble:
                 _erase_segments(store, draft, seq, blank.weight - entry.weight)
             draft.new_prefix(seen=True)
-            _erased(draft, seq)
+            erased(draft, seq, seq)
         return {"id": head.public_id, "seq": seq, "redacted": True}
 
     return _audited(store.edit(ref, plan, claim), ref, actor, "message.redacted")
@@ -111,12 +118,12 @@ def rebuild(ref: Ref) -> int:
     return int(store.edit(ref, plan))
 
 
-def _erased(draft: Draft, seq: int) -> None:
+def erased(draft: Draft, first: int, last: int) -> None:
     """Under the lock, so that nothing derived from the message can be saved after its receivers have run."""
     draft.head.erasures += 1
     draft.reshape()
     draft.touch()
-    signals.messages_erased.send(Store, space=draft.ref.space, head=draft.head, from_seq=seq, to_seq=seq)
+    signals.messages_erased.send(Store, space=draft.ref.space, head=draft.head, from_seq=first, to_seq=last)
 
 
 def _audited(answer: Any, ref: Ref, actor: str, action: str) -> Any:

@@ -36,7 +36,7 @@ def context_body(ref: Ref, max_tokens: int | None = None, *, text: bool = False,
         ref.check_owner(ready.owner)
         return ready.body
     view = _for_an_agent(store, ref, view)
-    body = _encoded(_built(ref, view, max_tokens), text)
+    body = _encoded(built(ref, view, max_tokens), text)
     if view:
         _ready.put(key, Ready(view.head.revision, view.head.user_id, body), len(body))
     return body
@@ -44,14 +44,18 @@ def context_body(ref: Ref, max_tokens: int | None = None, *, text: bool = False,
 
 def read_context(ref: Ref, max_tokens: int | None = None, q: str = "") -> Context:
     """The context for an agent that is about to call its model with it."""
+    return built(ref, read_view(ref), max_tokens, q)
+
+
+def read_view(ref: Ref) -> View | None:
     store = store_of(ref.space)
-    return _built(ref, _for_an_agent(store, ref, store.view(ref.key)), max_tokens, q)
+    return _for_an_agent(store, ref, store.view(ref.key))
 
 
 def peek(ref: Ref, max_tokens: int | None = None) -> tuple[View | None, Context]:
     """The same context for someone who only looks. It changes nothing."""
     view = store_of(ref.space).view(ref.key)
-    return view, _built(ref, view, max_tokens)
+    return view, built(ref, view, max_tokens)
 
 
 def wait_for_folds(ref: Ref, seconds: float) -> None:
@@ -70,7 +74,7 @@ def wait_for_folds(ref: Ref, seconds: float) -> None:
         pause = min(pause * 1.3, 0.25)
 
 
-def _built(ref: Ref, view: View | None, max_tokens: int | None, q: str = "") -> Context:
+def built(ref: Ref, view: View | None, max_tokens: int | None, q: str = "") -> Context:
     if view is None:
         return Context()
     return context.build(view, window_of(ref.space), max_tokens, _recall(ref, view.head, q) if q else None)
@@ -84,8 +88,8 @@ def _recall(ref: Ref, head: Head, q: str) -> Recall:
     return recall
 
 
-def _encoded(built: Context, text: bool) -> bytes:
-    return context.as_text(built).encode() if text else msgspec.json.encode(built)
+def _encoded(made: Context, text: bool) -> bytes:
+    return context.as_text(made).encode() if text else msgspec.json.encode(made)
 
 
 def _for_an_agent(store: Store, ref: Ref, view: View | None) -> View | None:

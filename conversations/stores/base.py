@@ -136,6 +136,11 @@ class Store(ABC):
             )
         return draft
 
+    def first_answer(self, claim: Claim) -> Any | None:
+        """The answer that a write with this claim has had already, if any."""
+        receipt = self._receipt(claim.digest)
+        return claim.replay(*receipt) if receipt else None
+
     def _guess(self, key: str) -> Head | None:
         return self.head(key)
 
