@@ -95,6 +95,7 @@ class StateValue(models.Model):
     partition = models.TextField()
     app_name = models.TextField()
     user_id = models.TextField()
+    written_at = models.FloatField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["bag", "name"], name="state_by_name")]

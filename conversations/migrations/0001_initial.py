@@ -161,6 +161,7 @@ class Migration(migrations.Migration):
                 ("partition", models.TextField()),
                 ("app_name", models.TextField()),
                 ("user_id", models.TextField()),
+                ("written_at", models.FloatField()),
             ],
             options={
                 "indexes": [

@@ -195,7 +195,11 @@ class Store(ABC):
     def put_shared(self, bag: Bag, values: dict[str, str]) -> None: ...
 
     @abstractmethod
-    def drop_shared(self, bags: Sequence[Bag]) -> None: ...
+    def drop_shared(self, bags: Sequence[Bag], before: float = UNLIMITED) -> None:
+        """Spares what is newer than `before`."""
+
+    def drop_receipts(self, fields: Mapping[str, str], before: float) -> None:  # noqa: B027
+        """Removes the receipts with those fields that it keeps outside the database."""
 
     def all_heads(self, filters: Filters, size: int = 500) -> Iterator[list[Head]]:
         before_id = None

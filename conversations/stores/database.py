@@ -1,5 +1,6 @@
 """The `postgres` store: the database alone, whether PostgreSQL or SQLite."""
 
+import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -157,7 +158,12 @@ class DatabaseStore(Store):
 
     def _state_rows(self, bag: Bag, values: dict[str, str]) -> list[sql.Row]:
         shared = not bag.conversation_id
-        common = {"bag": self.bag_digest(bag), "space_id": self.space.pk, "shared": shared}
+        common = {
+            "bag": self.bag_digest(bag),
+            "space_id": self.space.pk,
+            "shared": shared,
+            "written_at": time.time(),
+        }
         common |= {"partition": bag.partition, "app_name": bag.app_name, "user_id": bag.user_id}
         # Writers from several conversations lock shared rows in one order, or they could deadlock.
         names = sorted(values) if shared else values
@@ -224,12 +230,13 @@ class DatabaseStore(Store):
     def put_shared(self, bag: Bag, values: dict[str, str]) -> None:
         sql.write_if(ALWAYS, [(PUT_STATE, self._state_rows(bag, values))])
 
-    def drop_shared(self, bags: Sequence[Bag]) -> None:
+    def drop_shared(self, bags: Sequence[Bag], before: float = UNLIMITED) -> None:
         for start in range(0, len(bags), 1000):
-            self._drop_bags(bags[start : start + 1000])
+            self._drop_bags(bags[start : start + 1000], before)
 
-    def _drop_bags(self, bags: Sequence[Bag]) -> None:
-        models.StateValue.objects.filter(bag__in=[self.bag_digest(bag) for bag in bags]).delete()
+    def _drop_bags(self, bags: Sequence[Bag], before: float = UNLIMITED) -> None:
+        digests = [self.bag_digest(bag) for bag in bags]
+        models.StateValue.objects.filter(bag__in=digests, written_at__lt=before).delete()
 
     def _own(self) -> QuerySet[models.Conversation]:
         return models.Conversation.objects.filter(space_id=self.space.pk)

@@ -28,6 +28,11 @@ def new_id() -> int:
         return _last_microsecond << 11 | _random.getrandbits(11)
 
 
+def first_id_at(seconds: float) -> int:
+    """Conversations stored before that time have smaller ids."""
+    return int(seconds * 1_000_000) << 11
+
+
 class Draft:
     def __init__(self, ref: Ref, head: Head | None) -> None:
         self.ref, self.now = ref, time.time()

@@ -4,8 +4,9 @@ import fcntl
 import re
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
@@ -20,6 +21,7 @@ from spaces import database
 
 Row = dict[str, Any]
 Statement = tuple[str, Sequence[Any]]
+REST_AFTER_BATCH = 0.3  # of the time that it held the lock
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,16 +153,45 @@ def _turnstile() -> IO[bytes]:
 
 
 @contextmanager
-def _sqlite_transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    if connection.in_transaction:
-        yield
-        return
+def _in_turn() -> Iterator[None]:
     # SQLite's own waiting polls with growing sleeps, so writers queue on a lock that wakes them at once.
     with _turn:
         fcntl.flock(_turnstile(), fcntl.LOCK_EX)
         try:
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                yield
+            yield
         finally:
             fcntl.flock(_turnstile(), fcntl.LOCK_UN)
+
+
+@contextmanager
+def _sqlite_transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    if connection.in_transaction:
+        yield
+        return
+    with _in_turn(), connection:
+        connection.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@contextmanager
+def batch() -> Iterator[None]:
+    """One transaction of a long job. SQLite has one writer, so it queues with the appends and then rests."""
+    if is_postgres() or in_transaction():
+        with transaction.atomic():
+            yield
+        return
+    with ExitStack() as turn:
+        turn.enter_context(_in_turn())
+        started = time.monotonic()
+        with transaction.atomic():
+            transaction.on_commit(turn.close)  # before the other hooks, which may write
+            yield
+    time.sleep(min((time.monotonic() - started) * REST_AFTER_BATCH, 0.1))
+
+
+def empty_log() -> None:
+    """SQLite zeroes what it deletes, but its write-ahead log keeps the old pages until they are overwritten."""
+    if is_postgres() or in_transaction():
+        return
+    with _in_turn(), closing(sqlite3.connect(database.current().settings_dict["NAME"], timeout=1)) as own:
+        own.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -2,13 +2,13 @@
 
 log:KEY                         a hash: revision, head, active (segment ids), and each message by its seq
 segments:ID, journal:ID         the conversation's segments, and its changes of own state
-state:BAG, bags                 state keys, and the shared bags that exist
+state:BAG, bags, bags:made      state keys, the shared bags that exist, and since when
 receipt:DIGEST, receipts:ID     idempotency records, and those of a conversation
 all, label:LABEL, written, due  sorted sets of `ID:KEY`
 """
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -20,7 +20,17 @@ from conversations.stores import codec
 from conversations.stores.base import Filters, Plan, Store
 from conversations.stores.draft import Draft, new_token
 from conversations.stores.link import Link, Script
-from conversations.stores.volatile_scripts import COMMIT, COUNT, DELETE, HEADS, LOCK, MATCH, UNLOCK, WRITTEN
+from conversations.stores.volatile_scripts import (
+    COMMIT,
+    COUNT,
+    DELETE,
+    DROP_BAGS,
+    HEADS,
+    LOCK,
+    MATCH,
+    UNLOCK,
+    WRITTEN,
+)
 from conversations.window import UNLIMITED
 from spaces import receipts
 from spaces.errors import unavailable
@@ -135,6 +145,7 @@ class RedisStore(Store):
         yield from _sets(f"state:{self.bag_digest(bag)}", values.items())
         if not bag.conversation_id:
             yield "HSET", "bags", self.bag_digest(bag), codec.text(bag)
+            yield "ZADD", "bags:made", "NX", time.time(), self.bag_digest(bag)
 
     def _receipt_writes(self, draft: Draft) -> Iterator[Command]:
         index = f"receipts:{draft.head.id}"
@@ -184,10 +195,21 @@ class RedisStore(Store):
         for command in self._state_writes(bag, values):
             self._call(*command)
 
-    def drop_shared(self, bags: Sequence[Bag]) -> None:
-        for digest in map(self.bag_digest, bags):
-            self._call("UNLINK", f"state:{digest}")
-            self._call("HDEL", "bags", digest)
+    def drop_shared(self, bags: Sequence[Bag], before: float = UNLIMITED) -> None:
+        for digests in _chunks(map(self.bag_digest, bags), CHUNK):
+            self._run(DROP_BAGS, before, *digests)
+
+    def drop_receipts(self, fields: Mapping[str, str], before: float) -> None:
+        cursor = None
+        with _reachable():
+            while cursor != b"0":
+                cursor, keys = link.call(
+                    "SCAN", cursor or 0, "MATCH", f"{self.prefix}receipt:*", "COUNT", 5000
+                )
+                for key, text in zip(keys, link.call("MGET", *keys) if keys else (), strict=True):
+                    receipt = text and codec.plain(text)
+                    if receipt and receipt["created_at"] < before and fields.items() <= receipt.items():
+                        link.call("UNLINK", key)
 
     def _indexes(self, head: Head) -> list[str]:
         return ["all", *(f"label:{label}" for label in self.labels(head))]

@@ -120,3 +120,12 @@ for position, doomed in ipairs(cjson.decode(ARGV[4])) do
 end
 return gone
 """)
+
+# A time, and the digests of shared bags. One that was made since then is spared.
+DROP_BAGS = script("""
+for i = 4, #ARGV do
+  if tonumber(call('ZSCORE', 'bags:made', ARGV[i]) or 0) < tonumber(ARGV[3]) then
+    call('UNLINK', 'state:' .. ARGV[i]); call('HDEL', 'bags', ARGV[i]); call('ZREM', 'bags:made', ARGV[i])
+  end
+end
+""")
