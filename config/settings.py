@@ -37,6 +37,7 @@ MAX_ARTIFACT_BYTES: int = env.int("MAX_ARTIFACT_BYTES", 2**30)
 MAX_KEY_RATE: int = env.int("MAX_KEY_RATE", 20_000)
 WEB_WORKERS: int = env.int("WEB_WORKERS", 2)
 WEB_THREADS: int = env.int("WEB_THREADS", 512)
+PROXY_TIMEOUT: int = env.int("PROXY_TIMEOUT", 600)
 SHUTDOWN_SECONDS: int = env.int("SHUTDOWN_SECONDS", 30)
 FOLD_THREADS: int = env.int("FOLD_THREADS", 96)
 

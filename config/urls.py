@@ -14,6 +14,7 @@ def no_such_endpoint(request: HttpRequest) -> HttpResponse:
 under_a_space = [
     path("", include("conversations.api")),
     path("", include("conversations.search.api")),
+    path("", include("gateway.api")),
 ]
 
 urlpatterns = [

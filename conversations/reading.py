@@ -12,7 +12,7 @@ from conversations.records import Entry, Head, View
 from conversations.stores import Draft, Store, store_of
 from conversations.stores.base import UNCHANGED
 from conversations.window import window_of
-from spaces import database
+from spaces import database, slots
 from spaces.scopes import Ref
 
 
@@ -70,7 +70,8 @@ def wait_for_folds(ref: Ref, seconds: float) -> None:
         if left <= 0 or (not head.work.claim and head.work.due_at - time.time() > left):
             return
         database.release()
-        time.sleep(min(pause, left))
+        if not slots.sleep(min(pause, left)):
+            return
         pause = min(pause * 1.3, 0.25)
 
 
