@@ -21,4 +21,5 @@ urlpatterns = [
     path("api/v1/spaces/<slug:slug>/", include(under_a_space)),
     path("api/v1/", include("spaces.api")),
     re_path(r"^api/v1/", no_such_endpoint),
+    path("", include("console.urls")),
 ]

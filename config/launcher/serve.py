@@ -11,6 +11,7 @@ from config import logs
 from config.launcher import prepare, roles
 from config.launcher.options import Options
 from config.launcher.supervisor import Child, supervise
+from console.accounts import ensure_admin
 
 # A fold that is cut off is simply made again, so a worker need not wait for a slow model.
 WORKER_GRACE = 3
@@ -22,7 +23,7 @@ def serve(options: Options) -> None:
     with prepare.claimed_folder(options.roles):
         address = prepare.free_address(options.host, options.port) if serves_web else ""
         with prepare.migrated_database():
-            set_up_path = None
+            set_up_path = ensure_admin() if serves_web else None
         children = [
             Child(
                 "web",

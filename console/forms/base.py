@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.forms.renderers import TemplatesSetting
+
+from spaces.errors import ApiError
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "console/parts/form.html"
+    field_template_name = "console/parts/field.html"
+
+
+class Styled:
+    """Draws a form with the console's templates."""
+
+    default_renderer: Any = Renderer()
+
+
+class Words(forms.CharField):
+    """A list, typed with commas or spaces between its items."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return str(super().clean(value)).replace(",", " ").split()
+
+
+class Prose(forms.CharField):
+    widget = forms.Textarea(attrs={"rows": 4})
+
+    def to_python(self, value: Any) -> str:
+        # A browser posts every line break as CRLF.
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+@contextmanager
+def shown_in(form: forms.BaseForm) -> Iterator[None]:
+    """Puts a service's refusal beside the field that it names."""
+    try:
+        yield
+    except ApiError as error:
+        field = error.param if error.param in form.fields else None
+        form.add_error(field, error.message.removeprefix(f"{field}: "))
