@@ -10,7 +10,6 @@ from typing import NamedTuple, Protocol
 
 from conversations.records import Entry, Head
 from gateway import likeness
-from gateway.likeness import Likeness
 from gateway.request import Dialogue
 
 PROOF = 16  # this many messages in a row show where a request joins the log
@@ -21,6 +20,11 @@ class Overlap(NamedTuple):
     known: int = 0  # the request's first messages, which are not added
     replaced: Sequence[Entry] = ()  # the end of the log, which the request redoes
     repeated: Sequence[Entry] = ()  # an earlier input that is asked again, as the log has it
+    evidence: Sequence[Entry] = ()  # the stored messages that the request was matched with
+
+    @property
+    def proof(self) -> int:
+        return sum(not entry.traits.redacted for entry in self.evidence)
 
 
 class Source(Protocol):
@@ -47,41 +51,46 @@ class Log:
 def overlap(log: Log, sent: Dialogue, *, may_replace: bool = True) -> Overlap:
     if "assistant" not in sent.roles:
         return Overlap()
-    if known := _joined(log, sent, log.head.last_seq, len(sent)):
-        return Overlap(known)
-    return (may_replace and _redone(log, sent)) or _diverged(log, sent)
+    best = Overlap()
+    for read in (_continued, _redone, _diverged) if may_replace else (_continued, _diverged):
+        found = read(log, sent)
+        if found.known > best.known and found.proof >= best.proof:
+            best = found
+        # Redacted messages fit anything, so a match that holds one may have a better rival.
+        if best.known and best.proof == len(best.evidence):
+            break
+    return best
 
 
-def _joined(log: Log, sent: Dialogue, seq: int, most: int) -> int:
-    """The length of the longest start of the request that ends as the log does at `seq`."""
-    entries, ending = log.back_from(seq), list[Likeness]()
-
-    def fits(back: int, index: int) -> bool:
-        if back == len(ending):
-            ending.extend(map(likeness.of_entry, islice(entries, 1)))
-        return back < len(ending) and sent.is_like(index, ending[back])
-
-    for length in range(most, 0, -1):
-        if all(fits(back, length - 1 - back) for back in range(min(length, PROOF))):
-            return length
-    return 0
+def _continued(log: Log, sent: Dialogue) -> Overlap:
+    return _joined(log, sent, log.head.last_seq, len(sent))
 
 
-def _redone(log: Log, sent: Dialogue) -> Overlap | None:
+def _joined(log: Log, sent: Dialogue, seq: int, most: int) -> Overlap:
+    """The longest start of the request that ends as the log does at `seq`."""
+    entries = list(islice(log.back_from(seq), min(most, PROOF)))
+    ending = [likeness.of_entry(entry) for entry in entries]
+    for length in range(most if len(ending) == PROOF else len(ending), 0, -1):
+        if all(sent.is_like(length - back, stored) for back, stored in enumerate(ending[:length], 1)):
+            return Overlap(length, evidence=entries[:length])
+    return Overlap()
+
+
+def _redone(log: Log, sent: Dialogue) -> Overlap:
     """The request repeats the history before the last turn, and then regenerates or edits that turn."""
     turn_seq = log.head.turn_seq
-    start = _joined(log, sent, turn_seq - 1, len(sent) - 1) if turn_seq else 0
+    start = _joined(log, sent, turn_seq - 1, len(sent) - 1).known
     if not turn_seq or sent.roles[start] != "user":
-        return None
+        return Overlap()
     before = list(islice(log.back_from(turn_seq - 1), max(start, 1)))[::-1]
     if len(before) != start or len(_shared(iter(before), sent, 0)) != start:
-        return None
+        return Overlap()
     turn = list(log.source.pages(log.head, turn_seq, log.head.last_seq))
     kept = _shared(_spoken(iter(turn)), sent, start)
     known, replaced = start + len(kept), [entry for entry in turn if not kept or entry.seq > kept[-1].seq]
     if not (known and replaced) or _goes_on(sent, known, bool(kept), replaced):
-        return None
-    return Overlap(known, replaced)
+        return Overlap()
+    return Overlap(known, replaced, evidence=before + kept)
 
 
 def _goes_on(sent: Dialogue, known: int, same_input: bool, replaced: list[Entry]) -> bool:
@@ -101,28 +110,26 @@ def _goes_on(sent: Dialogue, known: int, same_input: bool, replaced: list[Entry]
 
 def _diverged(log: Log, sent: Dialogue) -> Overlap:
     """The caller's history is not the log's. What follows the last part that they share is new."""
-    known, run = 0, list[Entry]()
-    for index, seq in [(0, 1), *_anchors(log, sent)]:
-        shared = _shared(log.on_from(seq), sent, index)
-        if shared and index + len(shared) > known:
-            known, run = index + len(shared), shared
-    if known < len(sent):
-        return Overlap(known)
-    asked = [at for at, entry in enumerate(run) if entry.starts_turn or entry.traits.calls]
-    return Overlap(known, repeated=run[asked[-1] :] if asked else ())
+    anchors = _anchors(log, sent)
+    runs = [(index, _shared(log.on_from(seq), sent, index)) for index, seq in [(0, 1), *anchors.items()]]
+    opening, *others = [Overlap(index + len(run) if run else 0, evidence=run) for index, run in runs]
+    best = max([opening] * bool(opening.proof or not others) + others, key=lambda each: each.known)
+    asked = [at for at, entry in enumerate(best.evidence) if entry.starts_turn or entry.traits.calls]
+    return best._replace(repeated=best.evidence[asked[-1] :]) if asked and best.known == len(sent) else best
 
 
-def _anchors(log: Log, sent: Dialogue) -> Iterator[tuple[int, int]]:
-    """Places, as an index and a seq, where the request and the log hold the same reply."""
-    places = _reply_places(sent)
+def _anchors(log: Log, sent: Dialogue) -> dict[int, int]:
+    """By its index in the request, the seq of a reply that both hold."""
+    places, anchors = _reply_places(sent), dict[int, int]()
     for number, (asked, reply) in enumerate(_exchanges(log, len(sent) + LOOKBACK)):
         said = likeness.of_entry(reply).content
         # The last reply is proof by itself: callers often rewrite an input once it has been answered.
         keys = [(asked, said), (b"", said), *([(None, said)] if number == 0 else [])]
         if found := next((key for key in keys if key in places), None):
-            yield places[found], reply.seq
+            anchors.setdefault(places[found], reply.seq)
             if None not in found or (places[found] == places[None, None] and not log.head.erasures):
-                return
+                break
+    return anchors
 
 
 def _reply_places(sent: Dialogue) -> dict[tuple[bytes | None, bytes | None], int]:
