@@ -17,8 +17,9 @@ T = TypeVar("T")
 SURROGATE = re.compile(
     r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
 )
-NOT_A_BRACKET = re.compile(r'(?:"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++)++', re.DOTALL)
-DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
+NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+QUOTED = re.compile(rb'(?:"[^"]*+"?)++')
+DEPTH_CHANGE = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
 FIELD = re.compile(r"field `([^`]+)`|at `\$\.(\w+)")
 
 
@@ -67,6 +68,9 @@ def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
 def _check_nesting(text: str, limit: int) -> None:
     if text.count("[") + text.count("{") <= limit:
         return
-    depths = accumulate(map(DEPTH_CHANGE.__getitem__, NOT_A_BRACKET.sub("", text)))
+    # Once escapes are gone, quotes come in pairs. Most strings hold no bracket, and so end up empty.
+    unescaped = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
+    brackets = QUOTED.sub(b"", unescaped.translate(None, NOT_STRUCTURE).replace(b'""', b""))
+    depths = accumulate(map(DEPTH_CHANGE.__getitem__, brackets))
     if any(map(limit.__lt__, depths)):
         raise invalid(f"The JSON is nested more than {settings.MAX_NESTING} deep. Flatten it.")
