@@ -34,6 +34,8 @@ app.conf.update(
         **_every(5, "summarizer.sweep"),
         **_every(5, "search.index_ahead"),
         **_every(600, "summarizer.purge_receipts"),
+        **_every(5, "artifacts.sweep"),
+        **_every(5, "workflows.sweep"),
     },
 )
 app.autodiscover_tasks()

@@ -15,6 +15,8 @@ under_a_space = [
     path("", include("conversations.api")),
     path("", include("conversations.search.api")),
     path("", include("gateway.api")),
+    path("", include("artifacts.api")),
+    path("", include("workflows.api")),
 ]
 
 urlpatterns = [

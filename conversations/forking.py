@@ -13,8 +13,17 @@ from spaces.receipts import Claim
 from spaces.scopes import Ref
 
 
-def fork(source: Ref, target: Ref, at_seq: int | None = None, claim: Claim | None = None) -> Any:
-    """Nothing after `at_seq` reaches the fork: no message, no summary of one, and no state set since."""
+def fork(
+    source: Ref,
+    target: Ref,
+    at_seq: int | None = None,
+    claim: Claim | None = None,
+    values: state.Values | None = None,
+) -> Any:
+    """Nothing after `at_seq` reaches the fork: no message, no summary of one, and no state set since.
+
+    `values` are then set in the fork's state.
+    """
     store = store_of(source.space)
 
     def plan(draft: Draft) -> dict[str, Any]:
@@ -23,6 +32,7 @@ def fork(source: Ref, target: Ref, at_seq: int | None = None, claim: Claim | Non
             raise conflict("A conversation with the fork's scope exists. Choose another scope.", "scope")
         draft.head.user_id = draft.head.user_id or origin.user_id
         _copy(store, origin, draft, origin.last_seq if at_seq is None else at_seq)
+        state.change(draft, values or {})
         # The source is not locked. Appends to it do no harm, but a pop, redaction or fold may have.
         now = get(source)
         if (now.id, now.epoch) != (origin.id, origin.epoch):

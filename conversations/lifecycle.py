@@ -100,25 +100,29 @@ def summarize_now(ref: Ref, claim: Claim | None = None) -> Any:
 def end(ref: Ref) -> dict[str, bool]:
     """Clears the Redis copy, which in the `redis` store is the conversation itself."""
     head = find(ref)
+    signals.conversation_ended.send(Store, ref=ref)
     if head:
         store_of(ref.space).end(head)
-        signals.conversation_ended.send(Store, space=ref.space, head=head)
         if ref.space.store == Space.Store.REDIS:
-            remove(ref.space, [head])
+            remove(ref.space, [head], ended=True)
     return {"ended": head is not None}
 
 
 def delete(ref: Ref, actor: str) -> dict[str, bool]:
     head = find(ref)
-    if head and remove(ref.space, [head]):
+    if head is None:
+        signals.scope_deleted.send(Store, ref=ref)
+    elif remove(ref.space, [head]):
         audit.record(actor, "conversation.deleted", ref.space, head.public_id, messages=head.last_seq)
     return {"deleted": head is not None}
 
 
-def remove(space: Space, heads: Sequence[Head], idle_before: float | None = None) -> list[Head]:
+def remove(
+    space: Space, heads: Sequence[Head], idle_before: float | None = None, *, ended: bool = False
+) -> list[Head]:
     """Deletes conversations and all that is derived from them. One written since `idle_before` is spared."""
     with transaction.atomic():
         gone = store_of(space).delete(heads, idle_before) if heads else []
         if gone:
-            signals.conversations_deleted.send(Store, space=space, heads=gone)
+            signals.conversations_deleted.send(Store, space=space, heads=gone, ended=ended)
     return gone

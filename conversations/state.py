@@ -24,6 +24,7 @@ def change(draft: Draft, values: Values) -> None:
     """Each key replaces the stored one. Own keys are also journalled against `last_seq`, for forks."""
     head, own = draft.head, Bag(draft.head.id)
     app, *user = shared_bags(head.partition, head.scope, head.user_id or draft.ref.user_id)
+    changes: dict[Bag, dict[str, str]] = {}
     for name, raw in values.items():
         if name.startswith("temp:"):
             continue
@@ -31,9 +32,11 @@ def change(draft: Draft, values: Values) -> None:
         if name.startswith("user:") and not user:
             raise invalid(f"The state key {name!r} belongs to a user. Pass user_id.", "user_id")
         bag = app if name.startswith("app:") else user[0] if name.startswith("user:") else own
-        draft.state.setdefault(bag, {})[name] = payloads.compact(raw)
-    if own in draft.state:
-        draft.journal.append(StateChange(head.last_seq, draft.state[own]))
+        changes.setdefault(bag, {})[name] = payloads.compact(raw)
+    for bag, changed in changes.items():
+        draft.state.setdefault(bag, {}).update(changed)
+    if own in changes:
+        draft.journal.append(StateChange(head.last_seq, changes[own]))
     draft.touch()
 
 

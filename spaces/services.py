@@ -28,6 +28,7 @@ def new_space(actor: str) -> Space:
 
 def save_space(space: Space, actor: str) -> Space:
     _validate(space)
+    signals.space_validating.send(Space, space=space)
     old = Space.objects.filter(pk=space.pk).first()
     if old is None:
         _save(space, actor)

@@ -1,5 +1,8 @@
 from django.dispatch import Signal
 
+# Sent with `space` before any is saved, new or not. A receiver refuses its settings by raising ApiError.
+space_validating = Signal()
+
 # Sent with `space` (unsaved) and `old` before settings are saved. A receiver refuses the change by raising
 # ApiError. If a field in `services.LAYOUT` differs, the space is frozen: no call is under way in it.
 space_changing = Signal()
