@@ -2,9 +2,11 @@
 
 import threading
 import time
+from collections.abc import Iterator
 from importlib import import_module
 
-from conversations.search.layout import BLOCK
+from conversations.records import Head
+from conversations.search.layout import BLOCK, SAVE_MESSAGES, block_of
 from conversations.search.shelves import shelf_of
 from conversations.stores import store_of
 from spaces.models import Space
@@ -31,8 +33,14 @@ def _index_ahead(space: Space) -> None:
     store, now = store_of(space), time.time()
     shelf, is_busy = shelf_of(store), store.written(now - QUIET, FOREVER, 1)
     for head in store.written(now - IDLE_UNTIL, now - IDLE if is_busy else now, MOST, min_seq=BLOCK):
-        for number in sorted(set(range(head.last_seq // BLOCK)) - shelf.full_blocks(head)):
+        for number in _behind(head, shelf.ends(head)):
             if head.updated_at > now - IDLE and store.written(now, FOREVER, 1):
                 return
             # Imported here, so that a worker with no long conversation never loads numpy.
             import_module("conversations.search.index").complete(shelf, head, number)
+
+
+def _behind(head: Head, ends: dict[int, int]) -> Iterator[int]:
+    for number in range(block_of(head.last_seq) + 1):
+        if min(head.last_seq, (number + 1) * BLOCK) - ends.get(number, number * BLOCK) >= SAVE_MESSAGES:
+            yield number

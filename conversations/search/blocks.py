@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from conversations.records import Entry
 from conversations.search import lexicon, terms
-from conversations.search.layout import BLOCK, FRONT, FULL, PAGES
+from conversations.search.layout import BLOCK, FRONT, PAGES, SIZE
 from conversations.search.text import speaker_and_text
 
 Array = NDArray[Any]
@@ -61,9 +61,9 @@ class Block:
         if len(self.profiles) == BLOCK:
             cuts = self.postings.searchsorted(np.arange(1, PAGES, dtype=POSTING) << 56)
             pages = {page: part.tobytes() for page, part in enumerate(np.split(loose, cuts)) if len(part)}
-            pages[FULL], loose = b"1", loose[:0]
+            loose = loose[:0]
         front = Front(self.speakers, self.profiles.tobytes(), loose.tobytes())
-        return pages | {FRONT: msgspec.msgpack.encode(front)}
+        return pages | {FRONT: msgspec.msgpack.encode(front), SIZE: b"%d" % len(self.profiles)}
 
     def extended(self, entries: Iterable[Entry]) -> "Block":
         builder = Builder(self)

@@ -17,8 +17,9 @@ from spaces.models import Space
 @receiver(signals.messages_erased)
 def drop_blocks(space: Space, head: Head, from_seq: int, to_seq: int, **kwargs: Any) -> None:
     shelf = shelf_of(store_of(space))
-    for block in range(block_of(from_seq), block_of(to_seq) + 1):
-        shelf.drop(head, block)
+    for block, end in shelf.ends(head).items():
+        if block <= block_of(to_seq) and end >= from_seq:
+            shelf.drop(head, block)
 
 
 @receiver(signals.conversations_deleted)

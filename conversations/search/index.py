@@ -5,13 +5,9 @@ from contextlib import suppress
 
 from conversations.records import Head
 from conversations.search.blocks import Block
-from conversations.search.layout import BLOCK, FRONT, block_of
+from conversations.search.layout import BLOCK, FRONT, SAVE_MESSAGES, SAVE_TOKENS, block_of
 from conversations.search.shelves import Shelf
 from spaces.errors import ApiError
-
-# Until this much is new, reading it again at each search is cheaper than saving the block.
-SAVE_MESSAGES = 128
-SAVE_TOKENS = 8000
 
 TOKENS_PER_READ = 200_000
 

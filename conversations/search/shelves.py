@@ -6,14 +6,14 @@ from collections.abc import Collection
 from itertools import chain, product
 
 from conversations.records import Head
-from conversations.search.layout import FULL, block_of
+from conversations.search.layout import BLOCK, SIZE, block_of
 from conversations.search.models import Page
 from conversations.stores import Draft, Store, sql
 from conversations.stores.volatile import RedisStore
 from conversations.stores.volatile_scripts import script
 from spaces.scopes import Ref
 
-EVERY_PAGE = range(FULL + 1)
+EVERY_PAGE = range(SIZE + 1)
 
 # Naming every page lets the key find them, where the block alone would mean a scan of the whole index.
 DROP = (
@@ -38,8 +38,9 @@ class Shelf(ABC):
     @abstractmethod
     def _put(self, head: Head, block: int, pages: Pages) -> None: ...
 
-    def full_blocks(self, head: Head) -> set[int]:
-        return set(self.load(head, [FULL]))
+    def ends(self, head: Head) -> dict[int, int]:
+        """The last seq in each stored block."""
+        return {block: block * BLOCK + int(pages[SIZE]) for block, pages in self.load(head, [SIZE]).items()}
 
     def save(self, head: Head, block: int, pages: Pages) -> None:
         """Keeps a block made from messages that were read after `head`, unless any was erased since."""
@@ -85,7 +86,8 @@ class RedisShelf(Shelf):
     store: RedisStore
 
     def load(self, head: Head, pages: Collection[int]) -> defaultdict[int, Pages]:
-        wanted = list(product(range(block_of(head.last_seq) + 1), pages))
+        # One seq further, because a pop has shortened the head by the time that it drops a block.
+        wanted = list(product(range(block_of(head.last_seq + 1) + 1), pages))
         found = self.store._call("HMGET", f"log:{head.key}", *(_field(*pair) for pair in wanted))
         blocks: defaultdict[int, Pages] = defaultdict(dict)
         for (block, page), data in zip(wanted, found, strict=True):
