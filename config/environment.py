@@ -6,6 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -15,7 +16,7 @@ PREFIX = "MEMSPACE_"
 FOREIGN_PREFIXES = ("CELERY_", "GRANIAN_", "OPENAI_", "PG", "PROMETHEUS_", "DJANGO_")
 
 
-class Env(environ.Env):  # type: ignore[misc]
+class Env(environ.Env):
     """Reads MEMSPACE_NAME, or the file that MEMSPACE_NAME_FILE names. A blank value counts as unset.
 
     Unlike its base, it takes a value that starts with `$` as it stands, not as another variable's name.
@@ -36,6 +37,20 @@ class Env(environ.Env):  # type: ignore[misc]
         if value not in (default, *others):
             raise ImproperlyConfigured(f"{PREFIX}{var} must be {', '.join(others)} or {default}.")
         return value
+
+    def address(self, var: str, *schemes: str) -> str:
+        url: str = self.str(var, "").strip()
+        with suppress(ValueError):
+            if not url or ((parts := urlsplit(url)).scheme in schemes and parts.port != 0):
+                return url
+        # The URL may hold a password, so it is not repeated.
+        raise ImproperlyConfigured(
+            f"{PREFIX}{var} must look like {schemes[0]}://USER:PASSWORD@HOST:PORT/DATABASE, "
+            "with any special characters in the password percent-encoded."
+        )
+
+    def postgres(self, var: str) -> dict[str, Any]:
+        return dict(self.db_url_config(self.address(var, "postgres", "postgresql")))
 
 
 def _file_text(variable: str) -> str:

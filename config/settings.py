@@ -1,5 +1,6 @@
 """The one settings module. Only variables that start with MEMSPACE_ are read."""
 
+import secrets
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -10,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from config import exposure, logs
 from config.environment import Env, data_folder, generated_secret
 
+VERSION = "0.1.0"
 BASE_DIR = Path(__file__).resolve().parent.parent
 
 env = Env()
@@ -21,13 +23,14 @@ SECRET_KEY = env.str("SECRET_KEY", "") or generated_secret(DATA_DIR / "secret-ke
 ENCRYPTION_KEYS: list[str] = (
     (env.str("ENCRYPTION_KEY", "") or generated_secret(DATA_DIR / "encryption-key")).replace(",", " ").split()
 )
+ENCRYPTION_KEY_IS_GENERATED = not env.str("ENCRYPTION_KEY", "")
 ADMIN_PASSWORD: str = env.str("ADMIN_PASSWORD", "")
 ADMIN_KEY: str = env.str("ADMIN_KEY", "")
 if 0 < len(ADMIN_KEY) < 32:
     raise ImproperlyConfigured(
         "MEMSPACE_ADMIN_KEY must have 32 characters or more. Make one with `openssl rand -hex 32`."
     )
-REDIS_URL: str = env.str("REDIS_URL", "")
+REDIS_URL = env.address("REDIS_URL", "redis", "rediss")
 
 MAX_REQUEST_BYTES: int = env.int("MAX_REQUEST_BYTES", 32 * 2**20)
 MAX_MESSAGE_BYTES: int = env.int("MAX_MESSAGE_BYTES", 8 * 2**20)
@@ -54,7 +57,6 @@ if PUBLIC_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_SSL_HOST = PUBLIC_URL.removeprefix("https://")
-    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]  # probes come past the proxy
     SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
     # HSTS for subdomains and preloading bind other sites, so they are for the domain's owner to choose.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
@@ -151,10 +153,14 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [BASE_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
 
+# Tells this server's connections to PostgreSQL from those of others.
+CONNECTION_NAME = f"memspace-{secrets.token_hex(4)}"
+
 database: dict[str, Any]
 if env.str("DATABASE_URL", ""):
-    database = env.db_url("DATABASE_URL")
+    database = env.postgres("DATABASE_URL")
     database["OPTIONS"] = {
+        "application_name": CONNECTION_NAME,
         "connect_timeout": 2,
         "prepare_threshold": 5,  # Django's own cursors never prepare; the hot paths' do
         "pool": {"min_size": 1, "max_size": env.int("DATABASE_POOL_SIZE", 10), "timeout": 2},

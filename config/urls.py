@@ -20,6 +20,7 @@ under_a_space = [
 ]
 
 urlpatterns = [
+    path("", include("ops.monitoring.views")),
     path("api/v1/spaces/<slug:slug>/", include(under_a_space)),
     path("api/v1/", include("spaces.api")),
     re_path(r"^api/v1/", no_such_endpoint),

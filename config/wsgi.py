@@ -10,7 +10,7 @@ django.setup(set_prefix=False)
 from django.core.handlers.wsgi import WSGIHandler  # noqa: E402
 
 from config.handlers import ApiHandler, serve_hot  # noqa: E402
-from ops.monitoring.requests import observed  # noqa: E402
+from ops.monitoring.requests import PROBES, observed  # noqa: E402
 
 api, console = ApiHandler(), WSGIHandler()
 
@@ -19,4 +19,4 @@ api, console = ApiHandler(), WSGIHandler()
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
     if environ["PATH_INFO"].startswith("/api/v1/"):
         return serve_hot(environ, start_response) or api(environ, start_response)
-    return console(environ, start_response)
+    return (api if environ["PATH_INFO"] in PROBES else console)(environ, start_response)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
@@ -10,18 +11,18 @@ from django.conf import settings
 from spaces.errors import ApiError
 
 
-def _cipher() -> MultiFernet:
-    digests = (hashlib.sha256(key.encode()).digest() for key in settings.ENCRYPTION_KEYS)
+def cipher(keys: Sequence[str] = ()) -> MultiFernet:
+    digests = (hashlib.sha256(key.encode()).digest() for key in keys or settings.ENCRYPTION_KEYS)
     return MultiFernet([Fernet(base64.urlsafe_b64encode(digest)) for digest in digests])
 
 
 def encrypt(secret: str) -> str:
-    return _cipher().encrypt(secret.encode()).decode() if secret else ""
+    return cipher().encrypt(secret.encode()).decode() if secret else ""
 
 
 def decrypt(stored: str) -> str:
     try:
-        return _cipher().decrypt(stored).decode() if stored else ""
+        return cipher().decrypt(stored).decode() if stored else ""
     except InvalidToken:
         message = "A stored secret cannot be decrypted. Restore MEMSPACE_ENCRYPTION_KEY, or enter it again."
         raise ApiError(503, "secret_unreadable", message) from None

@@ -1,6 +1,7 @@
 from django.utils import timezone
 
 from conversations.stores import sql
+from spaces import metrics
 from spaces.models import Space
 from summarizer.writers import Writer
 
@@ -16,4 +17,9 @@ ADD = (
 
 def record(space: Space, writer: Writer, *, folds: int = 0, failures: int = 0, tokens_saved: int = 0) -> None:
     counts = (folds, failures, writer.calls, writer.tokens_in, writer.tokens_out, tokens_saved)
+    metrics.count("folds", by=folds)
+    metrics.count("fold_failures", by=failures)
+    metrics.count("model_calls", by=writer.calls)
+    metrics.count("model_tokens", "in", by=writer.tokens_in)
+    metrics.count("model_tokens", "out", by=writer.tokens_out)
     sql.write_if((ADD, (timezone.now().date().isoformat(), *counts, space.pk)), [])

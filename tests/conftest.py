@@ -17,6 +17,7 @@ from tests.support.services import Postgres, Redis
 
 # Settings load before any service runs, so the ports are chosen now.
 POSTGRES_PORT, REDIS_PORT = free_port(), free_port()
+READABLE_LOGS = {"MEMSPACE_LOG_FORMAT": "text"}
 DATABASE_FIXTURES = {"db", "transactional_db"}
 
 
@@ -87,13 +88,13 @@ def django_db_modify_db_settings(request):
 
 @pytest.fixture(scope="session")
 def embedded():
-    with Server() as server:
+    with Server(env=READABLE_LOGS) as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def production(postgres, redis_service):
-    with Server(postgres.new_database(), redis_service.new_database()) as server:
+    with Server(postgres.new_database(), redis_service.new_database(), env=READABLE_LOGS) as server:
         yield server
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from config.environment import Env
 
+DESCRIPTION = "Run the web server, a worker and the scheduler until stopped."
 ROLES = ("web", "worker", "scheduler")
 
 
@@ -26,9 +27,7 @@ class Options:
 
 def parse(arguments: list[str]) -> Options:
     env = Env()
-    parser = argparse.ArgumentParser(
-        prog="memspace serve", description="Run the web server, a worker and the scheduler until stopped."
-    )
+    parser = argparse.ArgumentParser(prog="memspace serve", description=DESCRIPTION)
     parser.add_argument(
         "--host", default=env.str("HOST", "127.0.0.1"), help="address to listen on (default: %(default)s)"
     )

@@ -1,42 +1,21 @@
-"""What `serve` makes sure of before it starts anything."""
+"""What `serve` does before it starts anything."""
 
-import fcntl
+import gc
+import logging
+import resource
 import socket
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import suppress
 
-from django.conf import settings
-from django.core.management import CommandError, call_command
-from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
+from django.core.management import CommandError
+from django.db import connection
+from django.urls import get_resolver
 
-SET_UP_LOCK = 0x6D656D73
+from console.accounts import ensure_admin
+from conversations import tokens
+from conversations.stores import switch
+from ops import rotation, schema
 
-
-@contextmanager
-def claimed_folder(roles: tuple[str, ...]) -> Iterator[None]:
-    """Hold the embedded folder for these roles. Children inherit the locks, and hold them to their end."""
-    with ExitStack() as held:
-        for role in roles if connection.vendor == "sqlite" else ():
-            lock = held.enter_context((settings.DATA_DIR / f".{role}.lock").open("a"))
-            if not _take(lock.fileno()):
-                raise CommandError(
-                    f"Another Memspace is already running on {settings.DATA_DIR}. "
-                    "Stop it, or give this one its own folder with MEMSPACE_DATA_DIR."
-                )
-        yield
-
-
-def _take(descriptor: int) -> bool:
-    for _ in range(20):  # the children of a killed server take a moment to follow it
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.05)
-        else:
-            return True
-    return False
+logger = logging.getLogger("memspace.serve")
 
 
 def free_address(host: str, port: int) -> str:
@@ -54,35 +33,25 @@ def free_address(host: str, port: int) -> str:
     return str(address[0])
 
 
-@contextmanager
-def migrated_database() -> Iterator[None]:
-    """Bring the schema up to date, and keep other starting servers out until the block ends."""
-    try:
-        with _set_up_lock():
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-            yield
-    except DatabaseError as error:
-        where = settings.DATA_DIR if connection.vendor == "sqlite" else "MEMSPACE_DATABASE_URL"
-        raise CommandError(f"The database cannot be used: {str(error).strip()}\nCheck {where}.") from None
-    finally:
-        # A connection must not cross a fork.
-        connection.close()
-        if connection.vendor == "postgresql":
-            connection.close_pool()  # type: ignore[attr-defined]
+def database(serves_web: bool) -> str | None:
+    """The path of the link that sets up the admin, if one is needed."""
+    with schema.set_up_lock():
+        schema.migrate()
+        switch.new_generation()  # the database may have changed since Redis last heard of it
+        for stored in rotation.unreadable():
+            logger.error("MEMSPACE_ENCRYPTION_KEY does not open %s. See `memspace doctor`.", stored)
+        return ensure_admin() if serves_web else None
 
 
-@contextmanager
-def _set_up_lock() -> Iterator[None]:
-    if connection.vendor == "sqlite":
-        with (settings.DATA_DIR / ".set-up.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
-        return
-    # Connecting past the pool gives the real cause of a failure, where the pool reports only a timeout.
-    with connection.wrap_database_errors:
-        holder = connection.Database.connect(**connection.get_connection_params(), autocommit=True)  # type: ignore[attr-defined]
-    with holder:
-        holder.execute("SELECT pg_advisory_lock(%s)", [SET_UP_LOCK])
-        yield
+def for_forking(serves_web: bool) -> None:
+    """Loads once what all children need, and lets go of what they must not share."""
+    tokens.encoding()
+    if serves_web:
+        get_resolver().check()
+    connection.close()
+    if connection.vendor == "postgresql":
+        connection.close_pool()  # type: ignore[attr-defined]
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 2**15)), hard))
+    gc.freeze()  # or the children's collectors would touch, and so copy, every shared page

@@ -3,17 +3,21 @@
 import copy
 import os
 import warnings
+from contextlib import suppress
 from typing import Any
 
 from celery import Celery
 from celery.exceptions import SecurityWarning
+from celery.signals import task_success
 from django.conf import settings
 from django.utils.module_loading import import_string
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server.mp import MPServer, WorkerProcess
+from kombu.exceptions import OperationalError
 
 from config.launcher.supervisor import die_with_supervisor
+from ops.monitoring import tallies
 
 WORKER_NICENESS = 10
 
@@ -49,6 +53,8 @@ def _load_application(target: str) -> Any:
 def worker() -> None:
     os.nice(WORKER_NICENESS)  # a request never waits for a fold's share of the processor
     warnings.simplefilter("ignore", SecurityWarning)  # it is about pickle as root, and tasks are JSON
+    tallies.keep_saving()
+    task_success.connect(tallies.note_sweep)
     _celery().Worker(
         hostname=f"memspace-{os.getpid()}@{os.uname().nodename}",
         pool_cls="threads",
@@ -62,6 +68,8 @@ def worker() -> None:
 
 
 def scheduler() -> None:
+    with suppress(OperationalError):  # the broker is down, and the next sweep will do
+        _celery().send_task(tallies.SWEEP, retry=False)  # work left by the last run need not wait a period
     # Every job is periodic, so the schedule needs no file of last runs that a crash could corrupt.
     _celery().Beat(scheduler="celery.beat:Scheduler", redirect_stdouts=False, quiet=True).run()
 

@@ -1,5 +1,3 @@
-import gc
-import resource
 import socket
 from contextlib import suppress
 from functools import partial
@@ -11,7 +9,7 @@ from config import logs
 from config.launcher import prepare, roles
 from config.launcher.options import Options
 from config.launcher.supervisor import Child, supervise
-from console.accounts import ensure_admin
+from ops import exclusive
 
 # A fold that is cut off is simply made again, so a worker need not wait for a slow model.
 WORKER_GRACE = 3
@@ -20,10 +18,10 @@ WORKER_GRACE = 3
 def serve(options: Options) -> None:
     logs.catch_strays()
     serves_web = "web" in options.roles
-    with prepare.claimed_folder(options.roles):
+    with exclusive.folder_claimed(options.roles, "Stop it, or give this one its own MEMSPACE_DATA_DIR."):
         address = prepare.free_address(options.host, options.port) if serves_web else ""
-        with prepare.migrated_database():
-            set_up_path = ensure_admin() if serves_web else None
+        set_up_path = prepare.database(serves_web)
+        prepare.for_forking(serves_web)
         children = [
             Child(
                 "web",
@@ -33,19 +31,11 @@ def serve(options: Options) -> None:
             Child("worker", roles.worker, WORKER_GRACE),
             Child("scheduler", roles.scheduler, grace=0),
         ]
-        _allow_many_connections()
-        gc.freeze()  # or the children's collectors would touch, and so copy, every shared page
         supervise(
             [child for child in children if child.name in options.roles],
             is_ready=lambda: not serves_web or _is_listening(options),
             announce=partial(_announce, options, set_up_path),
         )
-
-
-def _allow_many_connections() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 2**15)), hard))
 
 
 def _is_listening(options: Options) -> bool:

@@ -21,6 +21,7 @@ logger = logging.getLogger("memspace.request")
 
 BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 BUCKETS = (*map(str, BOUNDS), "+Inf")
+PROBES = ("/healthz", "/readyz", "/metrics")
 METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
 GIVEN_ID = re.compile(r"[-\w.:=]{1,128}", re.ASCII)
 
@@ -53,7 +54,7 @@ def observed(application: WSGIApplication) -> WSGIApplication:
 def _call(path: str, known: frozenset[str]) -> str:
     """One word of our own for the path, whose other parts may be a user's."""
     if not path.startswith("/api/v1/"):
-        return path[1:] if path in ("/healthz", "/readyz", "/metrics") else "console"
+        return path[1:] if path in PROBES else "console"
     parts = path.split("/", 6)
     word = parts[5] if len(parts) > 5 and parts[3] == "spaces" else parts[3]
     return word if word in known else "other"

@@ -4,7 +4,9 @@ import logging
 import os
 import threading
 import time
+from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from django.db import Error, connection, transaction
 
@@ -19,6 +21,7 @@ ADD = (
     "INSERT INTO ops_tally (series, value) VALUES (%s, %s) "
     "ON CONFLICT (series) DO UPDATE SET value = ops_tally.value + excluded.value"
 )
+SWEEP = "summarizer.sweep"
 LAST_SWEEP = "last_sweep"
 
 
@@ -30,8 +33,6 @@ def save() -> None:
         with transaction.atomic(), connection.cursor() as cursor:
             # In one order everywhere, or two processes could deadlock.
             cursor.executemany(ADD, sorted((" ".join(series), value) for series, value in taken.items()))
-            if ("sweeps",) in taken:
-                Tally(LAST_SWEEP, time.time()).save()
     except Error:
         logger.debug("Metrics wait for the database")
         for series, value in taken.items():
@@ -58,6 +59,13 @@ def _start_saver(pid: int) -> None:
 
 def totals() -> dict[metrics.Series, float]:
     return {tuple(series.split(" ")): value for series, value in Tally.objects.values_list("series", "value")}
+
+
+def note_sweep(sender: Any, **kwargs: Any) -> None:
+    """Receives Celery's `task_success`."""
+    if sender.name == SWEEP:
+        with suppress(Error):
+            Tally(LAST_SWEEP, time.time()).save()
 
 
 def last_sweep() -> float:

@@ -48,6 +48,7 @@ class Server(Process):
             "MEMSPACE_REDIS_URL": redis_url,
             "MEMSPACE_ADMIN_KEY": self.admin_key,
             "MEMSPACE_ADMIN_PASSWORD": self.admin_password,
+            "MEMSPACE_LOG_ERROR_TEXT": os.environ.get("MEMSPACE_TEST_ERROR_TEXT", ""),
         }
         self.env |= (SHARED_SECRETS if database_url else {}) | (env or {})
         self.admin = self.client(self.admin_key)
