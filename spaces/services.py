@@ -102,7 +102,7 @@ def save_key(key: AccessKey, actor: str, spaces: Sequence[Space] | None = None) 
     has_spaces = key.spaces.exists() if spaces is None else bool(spaces)
     if key.agent and has_spaces:
         raise invalid("Give the key spaces or an agent, not both.", "spaces")
-    if not (key.pk or key.agent or has_spaces or "admin" in key.permissions):
+    if not (key.pk or key.agent or has_spaces or {"admin", "metrics"} & set(key.permissions)):
         raise invalid("Give the key the spaces that it may use, or an agent.", "spaces")
     _save(key, actor, spaces)
     return key

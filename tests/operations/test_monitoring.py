@@ -44,7 +44,11 @@ def test_probes_need_no_key_and_answer_under_any_host_name(server):
 
 
 def test_metrics_need_a_key_with_that_permission(embedded):
-    keys = [None, embedded.make_key(permissions=["read"]), embedded.make_key(permissions=["metrics"])]
+    keys = [
+        None,
+        embedded.make_key(spaces=[embedded.make_space().slug]),
+        embedded.make_key(permissions=["metrics"]),
+    ]
     assert [embedded.client(key).get(f"{embedded.url}/metrics").status_code for key in keys] == [
         401,
         403,

@@ -23,7 +23,8 @@ SHARED_SECRETS = {
 
 
 def clean_environment():
-    return {name: value for name, value in os.environ.items() if not name.startswith("MEMSPACE_")}
+    unwanted = ("MEMSPACE_", "PYTHONDONTWRITEBYTECODE")  # the second would triple the time of each start
+    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
 
 
 class Server(Process):
@@ -95,5 +96,5 @@ class Server(Process):
 
     def close(self):
         self.admin.close()
-        self.stop()
+        self.kill()
         shutil.rmtree(self.folder, ignore_errors=True)
