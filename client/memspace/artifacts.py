@@ -36,11 +36,7 @@ class Artifacts(Handle[Mode]):
         request.headers["Content-Type"] = content_type
         if metadata:
             request.headers[METADATA] = json.dumps(json.loads(to_json(metadata)))  # headers are ASCII
-        if isinstance(data, bytes):
-            request.body = data
-        else:
-            request.body = Stream(data)
-            request.headers["Content-Length"] = str(request.body.length())
+        request.attach(data)
         return (yield from self._send(request)).parse(_Saved).version
 
     @operation
@@ -62,7 +58,7 @@ class Artifacts(Handle[Mode]):
     @operation
     def delete(self, name: str) -> Steps[None]:
         """Every version. Silent if there is none."""
-        return or_none(self._do("DELETE", _path_of(name)))
+        return self._do("DELETE", _path_of(name))
 
 
 def _path_of(name: str) -> str:

@@ -118,7 +118,7 @@ class Conversation(Handle[Mode]):
     @operation
     def delete(self) -> Steps[None]:
         """Silent if there is nothing to delete."""
-        return or_none(self._do("DELETE", "/conversation"))
+        return self._do("DELETE", "/conversation")
 
     @operation
     def fork(self, /, *, at_seq: int | None = None, **scope: ScopeValue) -> Steps["Conversation[Mode]"]:

@@ -11,7 +11,7 @@ from memspace._wire.handle import Handle, Mode, given, operation, segment
 from memspace._wire.protocol import Steps
 from memspace.errors import ConfigurationError, MemspaceError
 from memspace.memory import Memory, MemoryType
-from memspace.types import Begun
+from memspace.types import Begun, RunInfo
 
 if TYPE_CHECKING:
     from memspace._wire.awaiting import Awaiting
@@ -40,6 +40,10 @@ class Run(Handle[Mode]):
         if self._id is None:
             self._id = (yield from self._call(_Made, "POST", "/runs", given(context=self._context))).id
         return self
+
+    @operation
+    def get(self) -> Steps[RunInfo]:
+        return self._call(RunInfo, "GET", self._at(""))
 
     @operation
     def finish(self) -> Steps[None]:
@@ -105,8 +109,11 @@ class RunSession(Handle[Mode]):
     id: str
 
     @operation
-    def begin(self, *, provider: str | None = None, access_mode: str | None = None) -> Steps[Begun]:
-        return self._call(Begun, "POST", "/begin", given(provider=provider, access_mode=access_mode))
+    def begin(
+        self, *, provider: str | None = None, access_mode: str | None = None, max_tokens: int | None = None
+    ) -> Steps[Begun]:
+        body = given(provider=provider, access_mode=access_mode)
+        return self._call(Begun, "POST", "/begin", body, max_tokens=max_tokens)
 
     @operation
     def commit(self, *messages: Any, provider_conversation_id: str | None = None) -> Steps[None]:

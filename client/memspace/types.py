@@ -73,13 +73,15 @@ class ArtifactVersion(Struct):
     version: int
     content_type: str
     size: int
+    sha256: str
     created_at: datetime
     metadata: dict[str, Any] = {}
 
 
 class ArtifactInfo(Struct):
     name: str
-    versions: list[ArtifactVersion]
+    versions: list[int]
+    details: list[ArtifactVersion]
 
 
 class Artifact(Struct):
@@ -94,7 +96,7 @@ class Artifact(Struct):
 class Binding(Struct):
     operation: Literal["retrieved", "expired", "not_found"]
     valid: bool
-    chat_id: str | None = None
+    chat_id: str | int | None = None
     last_used: datetime | None = None
 
 
@@ -102,6 +104,14 @@ class MemoryItem(Struct):
     key: str
     value: Any
     updated_at: datetime
+
+
+class RunInfo(Struct):
+    id: str
+    context: dict[str, Any]
+    created_at: datetime
+    status: Literal["running", "finished"]
+    forked_from: str | None = None
 
 
 class Begun(Struct):

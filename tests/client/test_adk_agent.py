@@ -57,8 +57,10 @@ async def test_an_agent_remembers_across_folds_and_restarts(folding, model, conf
     for number in range(1, shop.TURNS + 1):
         seen, _ = await ask(client, number, run_config=RunConfig(get_session_config=config))
     shop.check_last_input(seen, client.conversation(**SCOPE), model)
-    session = await MemspaceSessionService(client).get_session(**SCOPE)
-    assert sum(not event.actions.compaction for event in session.events) == 4 * shop.TURNS
+    service = MemspaceSessionService(client)
+    copy = await service.create_session(app_name="shop", user_id="ada")
+    await service.append_events(copy, (await service.get_session(**SCOPE)).events)
+    assert len(copy.events) == 4 * shop.TURNS
 
 
 async def test_a_rewind_into_folded_turns_takes_them_out_of_the_summary_and_state(folding):

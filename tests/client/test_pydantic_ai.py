@@ -1,10 +1,14 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 from pydantic import BaseModel
 from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRetry, Tool
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
 
 from memspace.adapters.pydantic_ai import MemspaceMemory
 from tests.client import shop
@@ -133,3 +137,19 @@ async def test_one_agent_serves_concurrent_users(client):
     for count in ("1", "3"):
         results = await asyncio.gather(*(agent.run("yes", deps=name, conversation_id="t") for name in "abc"))
         assert [result.output for result in results] == [count] * 3
+
+
+async def test_what_a_provider_receives_holds_instructions_once_and_other_capabilities_edits(client, model):
+    class Censor(AbstractCapability):
+        async def before_model_request(self, ctx, request_context):
+            start = -1 if ctx.prompt == "3" else 0
+            return replace(request_context, messages=request_context.messages[start:])
+
+    provider = OpenAIProvider(base_url=model.base_url, api_key="unused")
+    capabilities = [Censor(), MemspaceMemory(client, flow_id="flow")]
+    agent = Agent(OpenAIChatModel("m", provider=provider), instructions="Be kind.", capabilities=capabilities)
+    model.answer = "OK"
+    for prompt in "123":
+        await agent.run(prompt, conversation_id="thread")
+    sent = [[message["content"] for message in request.json["messages"]] for request in model.requests]
+    assert sent[1:] == [["Be kind.", "1", "OK", "2"], ["Be kind.", "3"]]

@@ -1,6 +1,7 @@
 import asyncio
 import email.utils
 import os
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -152,3 +153,16 @@ def test_nothing_needs_closing_and_a_forked_child_gets_its_own_connections(produ
         [sys.executable, "-c", SCRIPT], env=env, capture_output=True, text=True, timeout=120
     )
     assert (finished.returncode, finished.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("size", [10, 30 * 2**20])
+def test_a_server_that_neither_reads_nor_answers_times_out(kind, done, size):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        client = kind(f"http://127.0.0.1:{silent.getsockname()[1]}", "key", space="s", timeout=0.1, retries=0)
+        with pytest.raises(memspace.ConnectionFailed):
+            done(client.conversation(**SCOPE).append(user("x" * size)))
+
+
+def test_a_request_that_is_refused_before_it_is_all_sent_gives_the_reason(new_client, kind, done):
+    with pytest.raises(memspace.TooLarge):
+        done(new_client(kind).conversation(**SCOPE).append(user("x" * 40 * 2**20)))

@@ -5,6 +5,7 @@ import atexit
 import contextlib
 import os
 from collections.abc import AsyncGenerator, AsyncIterator
+from dataclasses import dataclass
 
 import aiohttp
 from yarl import URL
@@ -35,16 +36,17 @@ class Awaiting:
                 await asyncio.sleep(step)
                 continue
             try:
-                outcome = await self._send(step)
+                async with asyncio.timeout(None) as stall:
+                    outcome = await self._send(step, stall)
             except (aiohttp.ClientError, TimeoutError) as error:
                 outcome = failure(self.settings, error, sent=not isinstance(error, NEVER_SENT))
 
-    async def _send(self, request: Request) -> Response:
+    async def _send(self, request: Request, stall: asyncio.Timeout) -> Response:
         settings, body = self.settings, request.body
         async with (await _session()).request(
             request.method,
             URL(settings.origin + request.target, encoded=True),
-            data=_Upload(body) if isinstance(body, Stream) else body,
+            data=_Upload(body, stall, settings.timeout) if isinstance(body, Stream) else body,
             headers=request.headers,
             timeout=aiohttp.ClientTimeout(
                 sock_connect=CONNECT_TIMEOUT, sock_read=settings.timeout + request.wait
@@ -59,16 +61,20 @@ class Awaiting:
             return Response(answer.status, answer.headers, b"")
 
 
+@dataclass
 class _Upload:
-    """Starts from the top each time it is read, because aiohttp resends a PUT that met a dead connection."""
-
-    def __init__(self, stream: Stream) -> None:
-        self.stream = stream
+    stream: Stream
+    stall: asyncio.Timeout  # aiohttp has no timeout for a server that stops reading
+    patience: float
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        self.stream.rewind()
+        # aiohttp itself resends a PUT that met a dead connection, and must not send just the rest.
+        if not self.stream.rewind():
+            raise aiohttp.ClientPayloadError("The connection broke, and the file cannot be read again.")
         while chunk := await asyncio.to_thread(self.stream.read):
+            self.stall.reschedule(asyncio.get_running_loop().time() + self.patience)
             yield chunk
+            self.stall.reschedule(None)
 
 
 async def _session() -> aiohttp.ClientSession:

@@ -36,12 +36,14 @@ class Blocking:
 
     def _send(self, request: Request) -> Response:
         settings, body = self.settings, request.body
+        # urllib3 sends under its timeout for connecting.
+        connect = settings.timeout if isinstance(body, Stream) else CONNECT_TIMEOUT
         answer = _pool(settings.origin, settings.ssl_context).urlopen(
             request.method,
             request.target,
             body=iter(body.read, b"") if isinstance(body, Stream) else body,
             headers=request.headers,
-            timeout=urllib3.Timeout(connect=CONNECT_TIMEOUT, read=settings.timeout + request.wait),
+            timeout=urllib3.Timeout(connect=connect, read=settings.timeout + request.wait),
             retries=False,
             redirect=False,
             assert_same_host=False,

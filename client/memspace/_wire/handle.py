@@ -45,11 +45,13 @@ class Handle(Generic[Mode]):
         headers = {"Authorization": f"Bearer {settings.key}"}
         if method != "GET" and self._idempotent:
             headers["Idempotency-Key"] = os.urandom(16).hex() if key is None else escape(key)
-        if json is not None:
-            headers["Content-Type"] = "application/json"
         query = "&".join(filter(None, (self._query, query_string(options)))) if options else self._query
         target = f"{settings.prefix}{API_ROOT}{self._path}{path}{'?' if query else ''}{query}"
-        return Request(method, target, headers, None if json is None else to_json(json))
+        request = Request(method, target, headers)
+        if json is not None:
+            headers["Content-Type"] = "application/json"
+            request.attach(to_json(json))
+        return request
 
     def _send(self, request: Request) -> Steps[Response]:
         return exchange(request, self._transport.settings)

@@ -2,6 +2,7 @@
 
 import email.utils
 import functools
+import io
 import json
 import os
 import random
@@ -34,11 +35,6 @@ class Stream:
         self.start = file.tell() if file.seekable() else None
         self.touched = False
 
-    def length(self) -> int:
-        assert self.start is not None
-        end = self.file.seek(0, os.SEEK_END)
-        return end - self.file.seek(self.start)
-
     def read(self) -> bytes:
         self.touched = True
         return self.file.read(CHUNK)
@@ -61,6 +57,21 @@ class Request:
     body: bytes | Stream | None = None
     sink: Stream | None = None  # takes the body of a successful answer
     wait: float = 0  # how long the server was asked to hold its answer
+
+    def attach(self, body: bytes | IO[bytes]) -> None:
+        """A large body goes in chunks, so that the timeout limits a stall and not the whole upload."""
+        if isinstance(body, io.TextIOBase | str):
+            raise TypeError("The content must be bytes, or a file opened in binary mode.")
+        if isinstance(body, bytes) and len(body) <= CHUNK:
+            self.body = body
+            return
+        self.body = stream = Stream(
+            io.BytesIO(body) if isinstance(body, bytes | bytearray | memoryview) else body
+        )
+        if stream.start is not None:
+            stream.file.seek(0, os.SEEK_END)
+            self.headers["Content-Length"] = str(stream.file.tell() - stream.start)
+            stream.rewind()
 
     @property
     def repeatable(self) -> bool:

@@ -42,7 +42,7 @@ def pieces_of(message: ModelMessage) -> list[Piece]:
 def identify(piece: Piece) -> str:
     """Messages have no id, but keep their timestamp when they are copied or sent as JSON."""
     if isinstance(piece, ModelResponse):
-        detail = repr([piece.text, [call.tool_call_id for call in piece.tool_calls]])
+        detail = repr([call.tool_call_id for call in piece.tool_calls] or piece.text)
     else:
         detail = getattr(piece, "tool_call_id", None) or repr(_prompt_texts(piece.content))
     return f"{piece.timestamp.timestamp():.6f}-{zlib.crc32(detail.encode()):08x}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from pydantic_ai import AgentRunResult, RunContext, ToolCallPart, ToolDefinition
-from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelRequestPart, ModelResponse, SystemPromptPart
 from pydantic_ai.models import ModelRequestContext
 
@@ -34,6 +34,10 @@ class MemspaceMemory(AbstractCapability[Any]):
 
     # The base is a dataclass, by whose fields alone two memories for different spaces would be equal.
     __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def get_ordering(self) -> CapabilityOrdering:
+        """Outermost, or the context would replace what other capabilities did to the request."""
+        return CapabilityOrdering(position="outermost")
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         own = copy.copy(self)

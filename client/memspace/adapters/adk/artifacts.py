@@ -119,7 +119,7 @@ class MemspaceArtifactService(BaseArtifactService):
                 mime_type=_mime_type(stored.content_type, stored.metadata),
             )
             async for info in files.list(name)
-            for stored in info.versions
+            for stored in info.details
         ]
 
     def _locate(

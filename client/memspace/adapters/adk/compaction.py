@@ -14,6 +14,7 @@ from google.genai import types
 
 from memspace.types import Context
 
+ID_PREFIX = "memspace-"
 LEFT_OUT = "[Earlier messages are left out here.]"
 UNFITTING = ("window", "backlog")
 
@@ -48,6 +49,10 @@ def compacted(log: list[Event], context: Context, shown: list[Event]) -> list[Ev
     return events
 
 
+def is_made_up(event: Event) -> bool:
+    return event.actions.compaction is not None and event.id.startswith(ID_PREFIX)
+
+
 def _covering(log: list[Event], first: int, end: int, content: types.Content) -> Event | None:
     """ADK hides by timestamp. Where clocks disagree with the log's order, hide too little, never too much."""
     times = [event.timestamp for event in log]
@@ -57,7 +62,7 @@ def _covering(log: list[Event], first: int, end: int, content: types.Content) ->
     since = max(min(times[first:end]), floor)
     if first and since > until:
         return None
-    name = f"memspace-{first + 1}-{end}"
+    name = f"{ID_PREFIX}{first + 1}-{end}"
     compaction = EventCompaction(start_timestamp=since, end_timestamp=until, compacted_content=content)
     actions = EventActions(compaction=compaction)
     return Event(id=name, invocation_id=name, author="user", timestamp=until, actions=actions)

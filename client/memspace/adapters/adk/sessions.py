@@ -11,19 +11,19 @@ from google.adk.errors.session_not_found_error import SessionNotFoundError
 from google.adk.events import Event
 from google.adk.sessions import BaseSessionService, Session, State
 from google.adk.sessions.base_session_service import GetSessionConfig, ListSessionsResponse
-from google.genai import types
 from pydantic_core import to_jsonable_python
 
 from memspace._wire.awaiting import Awaiting
 from memspace._wire.handle import given
-from memspace._wire.protocol import to_json
-from memspace.adapters._history import text_of
-from memspace.adapters.adk.compaction import compacted
+from memspace.adapters.adk.compaction import compacted, is_made_up
+from memspace.adapters.adk.events import event_of
 from memspace.adapters.adk.service import space_for
 from memspace.conversation import Conversation
 from memspace.errors import Conflict, NotFound
 from memspace.space import Space
-from memspace.types import ConversationInfo, Message
+from memspace.types import ConversationInfo
+
+REPEAT_REACH = 16  # how far back an event is recognized when it is appended again
 
 
 class ContextOnly(GetSessionConfig):
@@ -68,7 +68,7 @@ class MemspaceSessionService(BaseSessionService):
         if (info := await conversation.get()) is None:
             return None
         if isinstance(config, ContextOnly):
-            events = [_event(message) for message in (await conversation.context()).messages]
+            events = [event_of(message) for message in (await conversation.context()).messages]
         elif config is None or (config.num_recent_events is None and config.after_timestamp is None):
             events = await _whole(conversation, info)
         else:
@@ -95,7 +95,7 @@ class MemspaceSessionService(BaseSessionService):
     async def append_events(self, session: Session, events: list[Event]) -> list[Event]:
         # Tasks that share one Session object take turns, or each would find it stale.
         async with self._appending.setdefault(id(session), asyncio.Lock()):
-            fresh = [event for event in events if not (event.partial or _is_repeat(event, session))]
+            fresh = [event for event in events if _is_new(event, session)]
             for event in fresh:
                 self._apply_temp_state(session, event)
                 self._trim_temp_delta_state(event)
@@ -133,10 +133,10 @@ async def _whole(conversation: Conversation[Awaiting], info: ConversationInfo) -
     if not info.last_seq:
         return []
     context = await conversation.context()
-    shown = [_event(message) for message in context.messages]
+    shown = [event_of(message) for message in context.messages]
     if not (context.summary or context.omitted) and len(shown) == context.last_seq == info.last_seq:
         return shown  # the context is the whole log
-    log = [_event(entry.message) async for entry in conversation.log(before=info.last_seq + 1)]
+    log = [event_of(entry.message) async for entry in conversation.log(before=info.last_seq + 1)]
     return compacted(log, context, shown)
 
 
@@ -146,7 +146,7 @@ async def _recent(
     count, since = config.num_recent_events, config.after_timestamp
     limit = max(count or 0, 1) if since is None else None
     entries = await conversation.log(before=info.last_seq + 1, order="desc", limit=limit).all()
-    newest_first = [_event(entry.message) for entry in entries]
+    newest_first = [event_of(entry.message) for entry in entries]
     wanted = [event for event in newest_first if since is None or event.timestamp >= since][:count]
     return _session(info, wanted[::-1], _updated(info, newest_first[:1]))
 
@@ -169,17 +169,10 @@ def _updated(info: ConversationInfo, events: list[Event]) -> float:
     return events[-1].timestamp if events else info.created_at.timestamp()
 
 
-def _event(message: Message) -> Event:
-    if "author" in message:
-        return Event.model_validate(message)
-    # Written by another way than ADK.
-    role = "model" if message.get("role") == "assistant" else "user"
-    text = text_of(message.get("content")) or to_json(message).decode()
-    return Event(author=role, content=types.Content(role=role, parts=[types.Part(text=text)]))
-
-
-def _is_repeat(event: Event, session: Session) -> bool:
-    return any(known.id == event.id and known == event for known in session.events)
+def _is_new(event: Event, session: Session) -> bool:
+    if event.partial or is_made_up(event):  # copying a session hands our compaction events back
+        return False
+    return not any(known.id == event.id and known == event for known in session.events[-REPEAT_REACH:])
 
 
 def _as_json(state: dict[str, Any]) -> dict[str, Any]:
