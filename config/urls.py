@@ -2,6 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
+from ops.cleanup import api as cleanup_api
 from spaces.errors import not_found
 from spaces.responses import error_response
 
@@ -17,12 +18,14 @@ under_a_space = [
     path("", include("gateway.api")),
     path("", include("artifacts.api")),
     path("", include("workflows.api")),
+    path("", include(cleanup_api.under_a_space)),
 ]
 
 urlpatterns = [
     path("", include("ops.monitoring.views")),
     path("api/v1/spaces/<slug:slug>/", include(under_a_space)),
     path("api/v1/", include("spaces.api")),
+    path("api/v1/", include(cleanup_api)),
     re_path(r"^api/v1/", no_such_endpoint),
     path("", include("console.urls")),
 ]

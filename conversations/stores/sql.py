@@ -190,7 +190,7 @@ def batch() -> Iterator[None]:
 
 
 def empty_log() -> None:
-    """SQLite zeroes what it deletes, but its write-ahead log keeps the old pages until they are overwritten."""
+    """SQLite zeroes what it deletes, but its write-ahead log keeps the old pages for a while."""
     if is_postgres() or in_transaction():
         return
     with _in_turn(), closing(sqlite3.connect(database.current().settings_dict["NAME"], timeout=1)) as own:

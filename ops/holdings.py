@@ -1,0 +1,5 @@
+"""All that a space holds beside its conversations and their shared state."""
+
+from spaces.holdings import Holding
+
+HOLDINGS: list[Holding] = []
