@@ -83,6 +83,8 @@ class Segment(msgspec.Struct, omit_defaults=True, kw_only=True):
     duration: float = 0
     created_at: float = 0
     made_at_seq: int = 0  # the conversation's `last_seq` when it was saved
+    context_before: int = 0  # the tokens of unfolded messages and summary then, before and after saving
+    context_after: int = 0
     source_tokens: int = 0  # of the messages in its range
     turns_done: int = 0  # the turns that are wholly folded at its end
     request_seq: int = 0  # if it ends inside a turn, that turn's input

@@ -71,10 +71,9 @@ class Step:
         head, revision = draft.head, self.revision
         if self.nothing_to_fold and head.epoch == self.head.epoch:
             head.work.checked_seq = self.head.last_seq
+        new = [segment for segment in revision.changed.values() if segment.id > head.last_segment]
+        before = head.live_tokens + head.summary_tokens
         if revision.changed:
-            for segment in revision.changed.values():
-                if segment.id > head.last_segment:
-                    segment.made_at_seq = head.last_seq
             draft.put_segments(revision.changed.values())
             draft.set_summary(revision.active)
             draft.new_prefix(seen=head.work.forced_turn > head.turns_done + 1)
@@ -82,6 +81,9 @@ class Step:
         if revision.folded:
             head.live_tokens -= revision.folded.source_tokens
             unfolding.move_past(head, revision.folded)
+        for segment in new:
+            segment.made_at_seq = head.last_seq
+            segment.context_before, segment.context_after = before, head.live_tokens + head.summary_tokens
         self._note_what_is_left(draft)
 
     def _note_what_is_left(self, draft: Draft) -> None:
