@@ -28,6 +28,7 @@ TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 REFUSAL = re.compile(
+    r"(?:\w{1,20}, ){0,2}"
     r"(?:(?:I['’]m |I am )?sorry|I apologi[sz]e|unfortunately|as an AI[\w ]{0,20})?[,. ]*(?:but )?"
     r"I(?: can['’]?t| cannot| can not| won['’]t| will not| must decline|(?:['’]m| am) (?:unable|not able) to)"
     r" (?:help|assist|comply|do|fulfil|provide|summari|continue|process|complete|support|engage|create)"
