@@ -46,7 +46,7 @@ REQUEST = re.compile(
 )
 COURTESY = re.compile(
     r"\b(?:thank|you're welcome|anything else|feel free|let me know|happy to|glad to"
-    r"|have a (?:great|nice|good)|further assist|can help|assist you|apologi|could you please"
+    r"|have a (?:great|nice|good)|further assist|can help|no worries|assist you|apologi|could you please"
     r"|please provide|danke|merci|gracias|спасибо)|谢谢|不客气|^[你您]好|^好的|ありがとう"
 )
 LOOKS_ONLY = re.compile(r"(?i)get|list|search|find|read|look|fetch|query|think|calc|view|check")
@@ -114,7 +114,7 @@ def is_personal(sentence: str) -> bool:
 
 def call_weight(text: str) -> float:
     """A call that changes something matters more than one that looks something up."""
-    return 1.0 if LOOKS_ONLY.match(text) else 2.5
+    return 0.6 if LOOKS_ONLY.match(text) else 2.5
 
 
 def call(made: Call) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from conversations import shapes, tokens, units
 from conversations.context import omissions, repair, summary
+from conversations.context.capping import Cap
 from conversations.context.fitting import Verbatim, is_pinned, unit_of
 from conversations.context.parts import Context, Piece, Range, piece_of, total
 from conversations.context.text import describe
@@ -71,19 +72,13 @@ class Layout:
         return candidates
 
     def _cap(self, max_tokens: int, pinned: int, reserved: int) -> None:
-        """The oldest turns go first, then the oldest segments, and then the newest turn is clipped."""
         if pinned > max_tokens:
             message = f"The pinned messages alone take {pinned} tokens. Raise max_tokens, or unpin some."
             raise invalid(message, "max_tokens")
-        room, most = max_tokens - pinned, self.window.most
-        newest = self.verbatim.cost(self.verbatim.newest(1, most.tokens))
-        self.summary = summary.render(
-            self.head, self.view.segments, self.window, self.shape, max(room - newest, 0)
-        )
-        room -= self.summary.piece.tokens
-        room = max(room - reserved, min(room, newest))
-        if self.verbatim.cost(self.kept) > room:
-            self.kept = self.verbatim.newest(most.turns, min(room, most.tokens))
+        room = max_tokens - pinned
+        if self.summary.piece.tokens + self.verbatim.cost(self.kept) + reserved > room:
+            cap = Cap(self.verbatim, self.summary, self.view.segments, self.window, self.shape)
+            self.summary, self.kept = cap.fit(room, reserved)
 
     def add_recall(self, recall: Recall) -> None:
         """Before the newest turn, so that all before it stays as a prompt cache has it."""

@@ -1,12 +1,17 @@
 """Shortens a message that is too large, leaving a marker and the exact facts of what was cut."""
 
+import string
+
 import msgspec
 from msgspec.structs import replace
 
 from conversations import facts, shapes, tokens
 from conversations.memo import Memo
 from conversations.records import Entry
-from conversations.shapes import Message, Reading
+from conversations.shapes import Message, Reading, Result
+
+WORD = string.ascii_letters + string.digits + "_-"
+LONGEST_WORD = 40
 
 _clipped: Memo[Message] = Memo(4 * 2**20)
 
@@ -42,13 +47,25 @@ def clip_text(text: str, limit: int, seq: int) -> str:
     room = limit - tokens.count(marker) - 3
     if room <= 0:
         return "[clipped]"
-    found = facts.extract([(seq, Reading("chat", "user", text))])
-    shown = tokens.first(text, room // 3)
-    lost = facts.render(facts.select(found, room // 2, shown))
+    found = facts.extract([(seq, Reading("chat", "tool", results=[Result("", text)]))])
+    needed = tokens.count(facts.render(facts.select(facts.essential(found), room * 2 // 3)))
+    share = max(needed, room // 3)
+    lost = facts.render(facts.select(found, share, _start(text, (room - share) * 3 // 4)))
     room -= tokens.count(lost)
-    return "\n".join(
-        filter(None, [tokens.first(text, room * 3 // 4), marker, lost, tokens.last(text, room // 4)])
-    )
+    return "\n".join(filter(None, [_start(text, room * 3 // 4), marker, lost, _end(text, room // 4)]))
+
+
+def _start(text: str, limit: int) -> str:
+    """Half an id would pass for a whole one, so neither end is cut inside a word."""
+    start = tokens.first(text, limit)
+    bare = start.rstrip(WORD)
+    return bare if len(start) - len(bare) <= LONGEST_WORD else start
+
+
+def _end(text: str, limit: int) -> str:
+    end = tokens.last(text, limit)
+    bare = end.lstrip(WORD)
+    return bare if len(end) - len(bare) <= LONGEST_WORD else end
 
 
 def _clip_reading(reading: Reading, seq: int, limit: int) -> Reading:

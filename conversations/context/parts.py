@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from conversations import shapes
-from conversations.records import Fact
 from conversations.shapes import Message
 from conversations.units import Unit
 
@@ -19,12 +18,19 @@ class Omitted(Range):
     reason: str
 
 
+class ShownFact(msgspec.Struct, omit_defaults=True, gc=False):
+    label: str
+    value: str
+    seq: int  # where it was last seen
+    about: str = ""  # the id of the record that an amount belongs to
+
+
 class Summary(msgspec.Struct):
     text: str
     depth: int
     from_seq: int
     to_seq: int
-    facts: list[Fact]
+    facts: list[ShownFact]
     builtin: bool  # some of it was written by the built-in summarizer
     provisional: bool  # and will be redone by the model
 

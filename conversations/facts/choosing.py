@@ -1,5 +1,6 @@
 """Ranks facts, and writes the best of them within a budget."""
 
+from collections import Counter
 from math import log2
 
 from conversations import tokens
@@ -10,14 +11,18 @@ WORTH = {
     "link": 5.0,
     "email": 4.5,
     "phone": 4.5,
-    "date": 4.5,
+    "date": 5.5,
     "address": 3.5,
     "amount": 1.5,
     "time": 0.5,
     "number": -1.0,
 }
 STANDING = (0.0, 1.5, 3.0)
-FACTS_SHARE = 0.7  # of the summary's budget, at most
+AGEING = 0.6
+CROWDING = 0.3
+FACTS_SHARE = 0.6  # of the summary's budget, at most
+ESSENTIAL = 3.0
+HEADINGS = 36  # tokens that the summary's message spends on saying what it is
 MISSES = 12  # facts in a row that did not fit, after which the budget counts as spent
 
 
@@ -55,16 +60,25 @@ def render(facts: list[Fact]) -> str:
 def prose_budget(summary_tokens: int, facts: list[Fact]) -> int:
     """What is left of the summary's budget once the facts have their share."""
     share = int(summary_tokens * FACTS_SHARE)
-    return summary_tokens - tokens.count(render(select(facts, share)))
+    needed = tokens.count(render(select(essential(facts), share)))
+    return summary_tokens - (min(needed + HEADINGS, summary_tokens * 2 // 3) if needed else 0)
+
+
+def essential(facts: list[Fact]) -> list[Fact]:
+    """Those worth taking room from prose for: not every price, time and count that a tool listed."""
+    return [fact for fact in facts if WORTH.get(fact.kind, 0) + STANDING[fact.standing] >= ESSENTIAL]
 
 
 def _ranked(facts: list[Fact]) -> list[int]:
     newest = max((fact.seq for fact in facts), default=0)
+    crowd = Counter(fact.label for fact in facts)
     scores = [
         WORTH.get(fact.kind, 0)
         + STANDING[fact.standing]
         + log2(fact.uses)
-        - 0.6 * log2(4 + newest - fact.seq)
+        - AGEING * log2(4 + newest - fact.seq)
+        # One of three payment cards is likelier to be needed than one of a hundred catalogue items.
+        - CROWDING * log2(crowd[fact.label])
         for fact in facts
     ]
     return sorted(range(len(facts)), key=scores.__getitem__, reverse=True)

@@ -91,12 +91,16 @@ UNSPACED_ADDRESS = re.compile(
     r"|[\u4e00-\u9fff]{2,3}[都道府県][\u4e00-\u9fff]{2,14}\d{1,2}(?:丁目|-)\d{1,3}(?:[-番]\d{1,3}号?)?"
 )
 SIGNAL = re.compile(r"[\d@]|://|www\.|[A-Z]{5}| (?:[Ee]uro|dollar|pound|per ?cent)")
-QUANTITY = re.compile(r"\d{1,4}(?:[-/]\d{1,2})?|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+|\d{1,4}-?[a-z]{1,8}")
+QUANTITY = re.compile(
+    r"\d{1,4}(?:[-/]\d{1,2})?|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+"
+    r"|\d{1,5}(?:\.\d{1,3})?(?:-?[a-z]{1,8}|[KMGT]i?B|mAh|[kMG]?Hz|MP|[KLVW])"
+)
 NAMES_A_CODE = re.compile(
     r"(?i)(?<![a-z])(?:ids?|codes?|numbers?|no|ref|reference|key|token|pin|sku|zip|coupon|voucher|ticket|order"
     r"|reservations?|booking|confirmation|account|invoice|room|port|c[oó]digo|n[uú]m[eé]ro|код|номер)$"
     r"|(?:nummer|[号码號碼]|コード|번호)$"
 )
+LIST_GAP = re.compile(r"[\s,/&、，*\"'`]{0,6}(?:[a-z]{1,3} |[和或と])?[*\"'`]{0,2}")
 CLAUSE_END = re.compile(r"[.!?;,]\s|[\n。！？；，、|{}\[\]]")
 LABEL_WORD = re.compile(r"[^\W\d_](?:['’-]?[\w\u0900-\u0dff])*")
 UNSPACED_COPULA = re.compile(r"^(?:我的|它的|私の)|(?:就是|是|为|在|は|が|を|는|은)$")
@@ -151,7 +155,7 @@ def _in_line(line: str) -> Iterator[Found]:
         kind, value = match.lastgroup or "", match[0]
         before = line[max(end, match.start() - 60) : match.start()]
         label = _label(before, cut=match.start() - 60 > end)
-        if not label and len(before) < 10 and last.kind == kind:
+        if not label and last.kind == kind and LIST_GAP.fullmatch(before):
             label = last.label  # the next item of a list
         if kind == "link":
             value = _trimmed_link(value)

@@ -143,7 +143,7 @@ def test_a_value_is_left_out_only_where_it_is_shown_whole():
 def test_prose_has_the_whole_budget_until_there_are_facts():
     many = [Fact("part", f"P-{number}", 1) for number in range(1000)]
     assert facts.prose_budget(500, []) == 500
-    assert 480 < facts.prose_budget(500, many[:1]) < 500
+    assert 450 < facts.prose_budget(500, many[:1]) < 500
     assert 100 <= facts.prose_budget(500, many) < 250
 
 
