@@ -74,7 +74,9 @@ def trimmed(log: list[Message]) -> int:
     """The baseline: the newest whole messages that fit the same budget."""
     sizes, hits = [shapes.read(message).count_tokens() for message in log], 0
     for probe in probes(log):
-        start = next(start for start in range(probe.position + 1) if sum(sizes[start : probe.position]) <= BUDGET)
+        start = next(
+            start for start in range(probe.position + 1) if sum(sizes[start : probe.position]) <= BUDGET
+        )
         hits += found(probe, log[start : probe.position])
     return hits
 

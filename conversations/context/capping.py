@@ -60,7 +60,9 @@ class Cap:
             return []
         whole = {e.seq for piece in kept for e in unit_of(piece).entries if e.seq not in piece.altered}
         pieces = (piece for turn in self.verbatim.turns for piece in turn if self.verbatim.cost([piece]))
-        return facts.merge(_of_entry(e) for piece in pieces for e in unit_of(piece).entries if e.seq not in whole)
+        return facts.merge(
+            _of_entry(e) for piece in pieces for e in unit_of(piece).entries if e.seq not in whole
+        )
 
 
 def _of_entry(entry: Entry) -> list[Fact]:

@@ -41,7 +41,9 @@ def facts_of(segments: list[Segment]) -> list[Fact]:
     return facts.merge(segment.facts for segment in segments if not segment.erased)
 
 
-def segments_within(room: int, whole: Rendered, found: list[Fact], window: Window, shape: str) -> list[Segment]:
+def segments_within(
+    room: int, whole: Rendered, found: list[Fact], window: Window, shape: str
+) -> list[Segment]:
     """The newest of the segments, as many as leave the facts their share of `room`."""
     if whole.piece.tokens <= room:
         return whole.shown

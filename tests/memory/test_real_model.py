@@ -21,7 +21,11 @@ TRIP = [
     user("I'm Noor. Please find me a hotel in Lisbon for May 3."),
     assistant("Hotel Alfama has a room for 120 euros. Shall I book it?"),
     user("No, I changed my mind: make it Porto instead of Lisbon."),
-    {"role": "assistant", "content": None, "tool_calls": [{"id": "c", "type": "function", "function": BOOKING}]},
+    {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [{"id": "c", "type": "function", "function": BOOKING}],
+    },
     {"role": "tool", "tool_call_id": "c", "content": RESULT},
     assistant("I booked Casa Ribeira in Porto. Do you want an airport transfer?"),
     user("One moment."),
