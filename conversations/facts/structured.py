@@ -115,7 +115,7 @@ def _scalar(value: str, label: str, about: str) -> Iterator[Found]:
             yield found._replace(label=label, keyed=found.value == value) if bare else found
     elif kind := _kind(value, label):
         owner = about if kind in ("amount", "number") else ""
-        yield Found(kind, label or kind, value, bool(label), owner)
+        yield Found(kind, label or kind, str(value), bool(label), owner)  # a Numeral cannot be stored
     elif not value.isascii():
         yield from prose.find(value)
 

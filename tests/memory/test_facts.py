@@ -1,5 +1,6 @@
 import json
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -81,6 +82,7 @@ def test_json_values_are_labelled_with_their_keys():
 def test_an_amount_keeps_its_digits_and_names_its_record():
     found = extracted(result('{"cards": {"gift_9001": {"balance": 12.50}}}'))
     assert facts.render(found) == "cards: gift_9001\nbalance: 12.50 (gift_9001)"
+    assert msgspec.json.decode(msgspec.json.encode(found), type=list[Fact]) == found
 
 
 def test_the_parts_of_an_address_stay_together():

@@ -1,4 +1,4 @@
-"""Opt-in: set MEMSPACE_TEST_MODEL_URL and MEMSPACE_TEST_MODEL, and run with -s to read what the model wrote."""
+"""Opt-in: set MEMSPACE_TEST_MODEL_URL and MEMSPACE_TEST_MODEL. With -s it prints the summary."""
 
 import os
 from urllib.parse import urlsplit
