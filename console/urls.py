@@ -1,8 +1,11 @@
 from django.urls import path
 
-from console.views import signing_in, spaces
+from console.views import connecting, conversations, signing_in, spaces
 
 app_name = "console"
+
+SPACE = "spaces/<slug:slug>"
+CHAT = f"{SPACE}/c/<slug:key>"
 
 urlpatterns = [
     path("sign-in", signing_in.SignIn.as_view(), name="sign_in"),
@@ -11,5 +14,16 @@ urlpatterns = [
     path("admin/login/", signing_in.from_django_admin),
     path("", spaces.spaces, name="spaces"),
     path("spaces", spaces.new_space, name="new_space"),
-    path("spaces/<slug:slug>", spaces.spaces, name="space"),
+    path("demo", spaces.load_demo, name="demo"),
+    path(SPACE, conversations.tab, name="space"),
+    path(f"{SPACE}/connect", connecting.connect, name="connect"),
+    path(f"{SPACE}/scopes", conversations.scope_list),
+    path(f"{CHAT}/scopes", conversations.scope_list),
+    path(CHAT, conversations.conversation, {"panel": "overview"}, name="conversation"),
+    path(f"{CHAT}/context", conversations.conversation, {"panel": "context"}),
+    path(f"{CHAT}/context.json", conversations.context_json),
+    path(f"{CHAT}/messages", conversations.conversation, {"panel": "messages"}),
+    path(f"{CHAT}/messages/<int:seq>.json", conversations.message_json),
+    path(f"{CHAT}/segments/<int:number>", conversations.conversation, {"panel": "segment"}),
+    path(f"{CHAT}/search", conversations.conversation, {"panel": "search"}),
 ]

@@ -6,6 +6,7 @@ from django.utils.html import format_html
 
 from console.icons import ICONS
 from console.navigation import menu_for
+from conversations.records import Segment
 
 register = template.Library()
 
@@ -65,3 +66,8 @@ def ago(when: datetime | float | None) -> str:
     return format_html(
         '<time datetime="{}" title="{} UTC">{}</time>', stamp, stamp[:19].replace("T", " "), words
     )
+
+
+@register.filter
+def covered(segment: Segment) -> int:
+    return segment.to_seq - segment.from_seq + 1

@@ -9,7 +9,7 @@ from django.db.models import Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from console import pages
+from console import demo, pages, tasks
 from console.pages import page
 from conversations.stores import store_of
 from spaces import services
@@ -55,6 +55,13 @@ def spaces(request: HttpRequest) -> HttpResponse:
 @page(get=None, post=Role.ADMIN)
 def new_space(request: HttpRequest) -> HttpResponse:
     return redirect("console:space", services.new_space(pages.actor(request)).slug)
+
+
+@page(get=None, post=Role.ADMIN)
+def load_demo(request: HttpRequest) -> HttpResponse:
+    space = demo.make_space(pages.actor(request))
+    tasks.start_demo(space)
+    return redirect("console:space", space.slug)
 
 
 def _row(space: Space, usage: Any, provider: Provider | None) -> Row:

@@ -1,0 +1,156 @@
+"""What the right-hand side of the Conversations tab shows of one conversation. Nothing here writes."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from django.http import HttpRequest
+
+from console import browsing, meters, transcript
+from console.markdown import Markdown
+from console.transcript import Transcript
+from conversations import lifecycle, reading, search, shapes
+from conversations.context import Context
+from conversations.records import Entry, Head, Segment, View
+from conversations.stores import store_of
+from conversations.window import window_of
+from spaces.errors import not_found
+from spaces.models import Space
+
+Panel = dict[str, Any]
+
+MOST_RECENT = 120
+MOST_PINNED = 20
+MOST_SEGMENTS = 40
+MOST_FACTS = 120
+PAGE = 50
+PAGE_BYTES = 4 * 2**20
+SEARCH_TOKENS = 6000
+LONGEST_QUERY = 500
+OVERDUE_SECONDS = 60
+
+
+def overview(request: HttpRequest, space: Space, head: Head) -> Panel:
+    view, context = peek(space, head)
+    head, window, markdown = view.head, window_of(space), Markdown()
+    start = context.recent.from_seq if context.recent else head.last_seq + 1
+    recent = [entry for entry in view.tail if entry.seq >= start][-MOST_RECENT:]
+    start = recent[0].seq if recent else start
+    earlier = [entry for entry in view.held + view.tail if entry.seq < start]
+    pinned = [entry for entry in earlier if entry.seq in context.pinned]
+    request_repeated = [entry for entry in earlier if entry.seq == context.request and entry not in pinned]
+    segments = segments_shown(view.segments[-MOST_SEGMENTS:], markdown)
+    messages = Transcript(head, markdown)
+    preamble = sum(entry.tokens for entry in pinned if entry.traits.preamble)
+    sampled = store_of(space).segments(head, ids=meters.sampled_ids(head)) if head.last_segment else []
+    return {
+        "head": head,
+        "context": context,
+        "window": window,
+        "gauge": meters.gauge(head, window),
+        "chart": meters.chart(head, window, sampled, preamble, context.tokens),
+        "segments": segments,
+        "more_segments": view.segments[:-MOST_SEGMENTS][-1:],
+        "facts": context.summary.facts[:MOST_FACTS] if context.summary else [],
+        "recent": messages.bubbles(request_repeated + recent),
+        "pinned": messages.bubbles(pinned[:MOST_PINNED]),
+        "more_pinned": max(len(pinned) - MOST_PINNED, 0),
+        "before_recent": max(start - 1 - PAGE, 0),
+        "unshown": start - 1 - window.floor(head) - sum(entry.seq > window.floor(head) for entry in pinned),
+        "saved": round(100 - 100 * context.tokens / head.total_tokens) if context.summary else 0,
+    }
+
+
+def agent_view(request: HttpRequest, space: Space, head: Head) -> Panel:
+    view, context = peek(space, head)
+    written = {entry.body: entry for entry in view.held + view.tail}
+    numbered = list(enumerate(context.messages, 1))
+    skipped = max(len(numbered) - MOST_RECENT, 0)
+    del numbered[MOST_PINNED : MOST_PINNED + skipped]
+    room = min(transcript.PAGE_CHARACTERS // max(len(numbered), 1), 4 * transcript.MOST_CHARACTERS)
+    messages = [_as_sent(position, bytes(raw).decode(), written, room) for position, raw in numbered]
+    return {"context": context, "sent": messages, "skipped": skipped, "skipped_after": MOST_PINNED}
+
+
+def messages(request: HttpRequest, space: Space, head: Head) -> Panel:
+    after = browsing.integer(request, "after")
+    first = max(head.last_seq - PAGE + 1, 1) if after is None else min(after, head.last_seq) + 1
+    return _page(space, head, first, head.last_seq) | {"lowest": 1}
+
+
+def segment(request: HttpRequest, space: Space, head: Head, number: int) -> Panel:
+    store, markdown = store_of(space), Markdown()
+    found = store.segments(head, ids=[number]) if number <= head.last_segment else []
+    if not found:
+        raise not_found("There is no such segment. A pop may have withdrawn it.")
+    made = found[0]
+    panel = {"shown": segments_shown(found, markdown)[0], "facts": made.facts[:MOST_FACTS]}
+    if made.parts:
+        parts = sorted(store.segments(head, ids=made.parts), key=lambda part: part.from_seq)
+        return panel | {"parts": segments_shown(parts, markdown)}
+    first = min(max((browsing.integer(request, "after") or 0) + 1, made.from_seq), made.to_seq)
+    return panel | _page(space, head, first, made.to_seq) | {"lowest": made.from_seq}
+
+
+def found(request: HttpRequest, space: Space, head: Head) -> Panel:
+    q = request.GET.get("q", "").strip()[:LONGEST_QUERY]
+    hits = search.hits(lifecycle.ref_to(space, head), head, q, SEARCH_TOKENS) if q else []
+    hits = sorted(sorted(hits, key=lambda hit: hit.rank)[:PAGE], key=lambda hit: hit.entry.seq)
+    bubbles = Transcript(head).bubbles([hit.entry for hit in hits])
+    for bubble, hit in zip(bubbles, hits, strict=True):
+        bubble.is_hit = hit.is_match
+    return {"q": q, "bubbles": bubbles, "matches": sum(hit.is_match for hit in hits)}
+
+
+def fold_status(space: Space, head: Head) -> str:
+    window, work = window_of(space), head.work
+    if work.failures and window.has_work(head):
+        return "failing"
+    if not window.pending(head):
+        return ""
+    return "overdue" if 0 < work.due_at < time.time() - OVERDUE_SECONDS else "pending"
+
+
+def segments_shown(segments: Sequence[Segment], markdown: Markdown) -> list[tuple[Segment, str]]:
+    return [(each, markdown(transcript.cut(each.text, 4 * transcript.MOST_CHARACTERS))) for each in segments]
+
+
+def peek(space: Space, head: Head) -> tuple[View, Context]:
+    view, context = reading.peek(lifecycle.ref_to(space, head))
+    if view is None:
+        raise not_found("This conversation was deleted a moment ago.")
+    return view, context
+
+
+def entries_from(space: Space, head: Head, first: int, last: int) -> list[Entry]:
+    """A page of messages, which is shorter where they are very large."""
+    entries, size = [], 0
+    for entry in store_of(space).pages(head, first, min(last, first + PAGE - 1), 10):
+        entries.append(entry)
+        if (size := size + len(entry.body)) > PAGE_BYTES:
+            break
+    return entries
+
+
+def _page(space: Space, head: Head, first: int, last: int) -> Panel:
+    entries = entries_from(space, head, first, last)
+    end = entries[-1].seq if entries else last
+    return {
+        "bubbles": Transcript(head).bubbles(entries),
+        "first": first,
+        "end": end,
+        "earlier": max(first - 1 - PAGE, 0),
+        "has_later": end < last,
+    }
+
+
+def _as_sent(position: int, body: str, written: dict[str, Entry], room: int) -> Panel:
+    said, entry = shapes.read(shapes.parse(body)), written.get(body)
+    return {
+        "position": position,
+        "role": said.role,
+        "seq": entry and entry.seq,
+        "tokens": entry.tokens if entry else said.count_tokens(),
+        "text": transcript.cut(said.full_text(), room),
+        "json": transcript.pretty(body, room),
+    }
