@@ -1,11 +1,14 @@
 """Objects as files in the data folder, where every process sees them."""
 
+import fcntl
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
+
+from django.conf import settings
 
 from artifacts.storage.base import CHUNK, Source, Storage
 from spaces.errors import unavailable
@@ -30,7 +33,7 @@ class DiskStorage(Storage):
                     _sync(folder)
 
     def open(self, token: str, size: int) -> IO[bytes] | None:
-        path = self._paths(token)[0]
+        path = self.path(token)
         with _usable():
             try:
                 return path.open("rb") if path.stat().st_size == size else None
@@ -38,17 +41,42 @@ class DiskStorage(Storage):
                 return None
 
     def remove(self, token: str) -> None:
-        with _usable():
+        with _usable(), self._removing():
             for path in reversed(self._paths(token)):  # the draft first, which may be renamed meanwhile
                 path.unlink(missing_ok=True)
 
     def close_down(self) -> None:
         shutil.rmtree(self._root, ignore_errors=True)
 
+    def path(self, token: str) -> Path:
+        return self._paths(token)[0]
+
+    @contextmanager
+    def _removing(self) -> Iterator[None]:
+        with _removal_lock() as lock:
+            try:
+                if self._durable:
+                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise unavailable("A backup is copying the artifacts. Try again when it is done.") from None
+            yield
+
     def _paths(self, token: str) -> tuple[Path, Path]:
-        """The object, and its draft, whose dot keeps it out of backups."""
+        """The object, and its draft."""
         folder = self._root / token[:2]
         return folder / token, folder / f".{token}"
+
+
+@contextmanager
+def removals_held() -> Iterator[None]:
+    """Keeps every object in place for a backup. The sweep removes afterwards what was deleted meanwhile."""
+    with _removal_lock() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _removal_lock() -> IO[str]:
+    return (settings.DATA_DIR / ".artifacts.lock").open("a")
 
 
 def _sync(path: Path) -> None:

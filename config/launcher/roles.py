@@ -2,13 +2,16 @@
 
 import copy
 import os
+import threading
+import time
 import warnings
 from contextlib import suppress
 from typing import Any
 
 from celery import Celery
 from celery.exceptions import SecurityWarning
-from celery.signals import task_success
+from celery.signals import task_success, worker_shutting_down
+from celery.worker import state
 from django.conf import settings
 from django.utils.module_loading import import_string
 from granian.constants import HTTPModes, Interfaces
@@ -55,6 +58,7 @@ def worker() -> None:
     warnings.simplefilter("ignore", SecurityWarning)  # it is about pickle as root, and tasks are JSON
     tallies.keep_saving()
     task_success.connect(tallies.note_sweep)
+    worker_shutting_down.connect(_leave_once_idle)
     _celery().Worker(
         hostname=f"memspace-{os.getpid()}@{os.uname().nodename}",
         pool_cls="threads",
@@ -65,6 +69,18 @@ def worker() -> None:
         redirect_stdouts=False,
         quiet=True,
     ).start()
+
+
+def _leave_once_idle(**kwargs: Any) -> None:
+    """Celery itself would poll the broker for four more seconds. The sweep finds any task that is dropped."""
+
+    def leave() -> None:
+        while state.active_requests:
+            time.sleep(0.02)
+        tallies.save()
+        os._exit(0)
+
+    threading.Thread(target=leave, daemon=True).start()
 
 
 def scheduler() -> None:

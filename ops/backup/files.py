@@ -1,28 +1,29 @@
 """Local artifacts in a backup."""
 
-from contextlib import suppress
 from pathlib import Path
 from zipfile import ZIP_STORED, ZipFile
 
 from django.conf import settings
 
+from artifacts.storage.disk import DiskStorage
+from ops.backup.tables import Model
+
 FOLDER = "artifacts"
+VERSIONS = "artifacts_version"
 
 
-def _present() -> dict[str, Path]:
-    found = (settings.DATA_DIR / FOLDER).rglob("[!.]*")
-    return {path.relative_to(settings.DATA_DIR).as_posix(): path for path in found if path.is_file()}
-
-
-def _saved(archive: ZipFile) -> list[str]:
-    return [name for name in archive.namelist() if name.startswith(f"{FOLDER}/")]
-
-
-def save(archive: ZipFile) -> int:
-    for name, path in _present().items():
-        with suppress(FileNotFoundError):
-            archive.write(path, name, ZIP_STORED)
-    return len(_saved(archive))
+def save(archive: ZipFile, versions: Model) -> tuple[int, int]:
+    """The objects of the versions that the snapshot sees: how many were saved, and how many are not here."""
+    local = versions._base_manager.filter(loose_until=None, space__artifact_store="local")
+    saved = missing = 0
+    for uid, token in local.values_list("space__uid", "token").iterator():
+        path = DiskStorage(settings.DATA_DIR / FOLDER / uid, durable=True).path(token)
+        if path.exists():
+            archive.write(path, _name(path), ZIP_STORED)
+            saved += 1
+        else:
+            missing += 1
+    return saved, missing
 
 
 def restore(archive: ZipFile) -> None:
@@ -30,6 +31,17 @@ def restore(archive: ZipFile) -> None:
 
 
 def remove_others(archive: ZipFile) -> None:
-    present = _present()
-    for name in present.keys() - set(_saved(archive)):
-        present[name].unlink()
+    """What the replaced data left behind, which no row names and so no cleanup would find."""
+    saved = set(_saved(archive))
+    for folder in (FOLDER, "temporary"):
+        for path in (settings.DATA_DIR / folder).rglob("*"):
+            if path.is_file() and _name(path) not in saved:
+                path.unlink()
+
+
+def _name(path: Path) -> str:
+    return path.relative_to(settings.DATA_DIR).as_posix()
+
+
+def _saved(archive: ZipFile) -> list[str]:
+    return [name for name in archive.namelist() if name.startswith(f"{FOLDER}/")]

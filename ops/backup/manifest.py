@@ -17,6 +17,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     migrations: list[tuple[str, str]]  # all that were applied, each as app and name
     tables: dict[str, Table] = {}
     files: int = 0
+    missing_files: int = 0
     # Only generated keys, which live nowhere else. One that the operator supplies stays with the operator.
     encryption_keys: list[str] = []
 

@@ -12,6 +12,7 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from artifacts.storage.disk import removals_held
 from ops.backup import files, manifest, tables
 from ops.backup.manifest import Manifest, Table
 from spaces import audit
@@ -25,18 +26,21 @@ def back_up(path: Path, actor: str) -> Manifest:
     """Safe while serving. The file appears only when it is whole."""
     if path.exists():
         raise conflict(f"{path} exists already. Choose another name.")
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as draft:
+    with (
+        tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder,
+        open(Path(folder, "draft"), "wb") as draft,
+    ):
         with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
             contents = _write(archive)
         draft.flush()
         os.fsync(draft.fileno())
-        os.link(draft.name, path)
+        os.rename(draft.name, path)
     audit.record(actor, "backup.create", rows=contents.rows, files=contents.files)
     return contents
 
 
 def _write(archive: ZipFile) -> Manifest:
-    with _snapshot():
+    with removals_held(), _snapshot():
         loader = MigrationLoader(connection)
         if not loader.applied_migrations:
             raise not_found("This database holds nothing. Check MEMSPACE_DATA_DIR and MEMSPACE_DATABASE_URL.")
@@ -47,12 +51,13 @@ def _write(archive: ZipFile) -> Manifest:
         contents = Manifest(
             created_at=timezone.now().isoformat(), migrations=sorted(loader.applied_migrations)
         )
-        for name, model in tables.models_at(contents.migrations).items():
+        models = tables.models_at(contents.migrations)
+        for name, model in models.items():
             if name not in LEFT_OUT:
                 member = archive.open(f"tables/{name}.jsonl", "w", force_zip64=True)
                 with io.TextIOWrapper(member, encoding="ascii") as output:
                     contents.tables[name] = Table(list(tables.fields_of(model)), tables.dump(model, output))
-    contents.files = files.save(archive)
+        contents.files, contents.missing_files = files.save(archive, models[files.VERSIONS])
     if settings.ENCRYPTION_KEY_IS_GENERATED:
         contents.encryption_keys = settings.ENCRYPTION_KEYS
     archive.writestr(manifest.NAME, msgspec.json.encode(contents))

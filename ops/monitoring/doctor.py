@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import Error, connection
 from redis import RedisError
 
+from artifacts import buckets
 from conversations.stores import cached, switch
 from ops import rotation, schema
 from ops.monitoring import health, tallies
@@ -35,7 +36,7 @@ def examine() -> Iterator[Finding]:
     yield (database := _database())
     checks: tuple[Callable[[], Iterator[Finding]], ...] = (_redis,)
     if database.state == "ok":
-        checks += (_cache, _workers, _secrets, _providers)
+        checks += (_cache, _workers, _secrets, _providers, _buckets)
     for check in checks:
         yield from check()
 
@@ -153,3 +154,14 @@ def _try(provider: Provider) -> str:
     for name in names:
         model.check(provider, name)
     return f"{', '.join(names)} answered."
+
+
+def _buckets() -> Iterator[Finding]:
+    for space in Space.objects.filter(artifact_store=Space.ArtifactStore.GCS):
+        part = f"bucket of {space.slug}"
+        try:
+            buckets.check_connection(space)
+        except ApiError as error:
+            yield Finding(part, "failed", error.message, "Correct the bucket or service account in Settings.")
+        else:
+            yield Finding(part, "ok", f"{space.gcs_bucket} took a test object and gave it back.")

@@ -8,6 +8,7 @@ from dataclasses import replace
 import psycopg
 import pytest
 
+from artifacts.storage.disk import removals_held
 from tests.support.server import Server
 from tests.support.space import ok, turns, user
 from tests.support.waiting import eventually
@@ -24,12 +25,15 @@ def old(model_server, tmp_path_factory):
         server.space = space.with_key(server.make_key(spaces=[space.slug]))
         space.append(AWKWARD, *turns(6), state={"plan": "gold"})
         eventually(lambda: (context := space.context(wait=10))["summary"] and not context["fold_pending"])
+        ok(space.put("/artifacts/plans/q1.bin", content=bytes(range(256))))
         server.busy, done = server.make_space(summarize=False), threading.Event()
         server.busy.append(*turns(1))
 
         def write():
             while not done.wait(0.005):
                 server.busy.append(*turns(1))
+                ok(server.busy.put("/artifacts/passing", content=b"soon deleted"))
+                ok(server.busy.delete("/artifacts/passing"))
 
         server.backup = tmp_path_factory.mktemp("backup") / "memspace.zip"
         with ThreadPoolExecutor() as pool:
@@ -55,6 +59,7 @@ def test_the_move_to_postgresql_keeps_spaces_keys_and_conversations(old, moved):
     assert space.log() == old.space.log() and space.messages()[0] == AWKWARD
     assert space.context() == old.space.context()
     assert ok(space.get("/conversation"))["state"] == {"plan": "gold"}
+    assert space.get("/artifacts/plans/q1.bin").content == bytes(range(256))
     for resource in ("/spaces", "/providers"):
         assert ok(moved.admin.get(resource)) == ok(old.admin.get(resource))
 
@@ -71,6 +76,8 @@ def test_a_backup_taken_under_writes_shows_one_moment(old, moved):
     busy = replace(old.busy, server=moved)
     last_seq = ok(busy.get("/conversation"))["last_seq"]
     assert busy.log() == old.busy.log()[:last_seq]
+    if ok(busy.get("/artifacts"))["data"]:
+        assert busy.get("/artifacts/passing").content == b"soon deleted"
     assert busy.append(user("And now?"))["first_seq"] == last_seq + 1
 
 
@@ -80,6 +87,16 @@ def test_after_the_move_new_records_and_folds_work_under_another_encryption_key(
     space.append(*turns(6))
     assert "after the move" in eventually(lambda: space.context(wait=10)["summary"])["text"]
     assert old.model.requests[-1].headers["authorization"] == "Bearer sk-stand-in"
+
+
+def test_an_artifact_that_is_deleted_during_a_backup_leaves_the_disk_after_it(old, settings):
+    settings.DATA_DIR = old.data_dir
+    ok(old.busy.put("/artifacts/held", content=b"held"))
+    with removals_held():
+        [path] = [file for file in old.data_dir.glob("artifacts/*/*/*") if file.read_bytes() == b"held"]
+        ok(old.busy.delete("/artifacts/held"))
+        assert old.busy.get("/artifacts/held").status_code == 404 and path.exists()
+    eventually(lambda: not path.exists())
 
 
 def test_restore_refuses_a_running_server(old, moved):

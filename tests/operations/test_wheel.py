@@ -1,5 +1,6 @@
 """Installs the wheel with only its own dependencies, and runs the main job from an unrelated folder."""
 
+import re
 import subprocess
 import sys
 
@@ -44,4 +45,10 @@ def test_the_installed_command_runs_the_main_job(installed):
         assert "parcel" in eventually(lambda: space.context(wait=10)["summary"])["text"]
         assert space.messages() == turns(6)
         assert (server.folder / ".memspace/memspace.sqlite3").exists()
+        link = re.search(r"one-time link: (\S+)", server.log())[1]
+        for url in (link, f"{server.url}/"):
+            page = server.client().get(url, follow_redirects=True)
+            assert page.status_code == 200
+            stylesheet = re.search(r'href="(/static/[^"]+\.css[^"]*)"', page.text)[1]
+            assert "text/css" in server.client().get(server.url + stylesheet).headers["Content-Type"]
         assert "ok      workers" in server.run("doctor").stdout

@@ -27,3 +27,8 @@ class Command(BaseCommand):
             self.stdout.write("MEMSPACE_ENCRYPTION_KEY is not in it. Keep that too: provider keys need it.")
         if slugs := Space.objects.filter(store=Space.Store.REDIS).values_list("slug", flat=True):
             self.stdout.write(f"Conversations that live in Redis alone are not in it: {', '.join(slugs)}.")
+        if contents.missing_files:
+            raise CommandError(
+                f"It lacks {contents.missing_files:,} local artifacts, which are not in this data folder. "
+                "Run it where the web servers' MEMSPACE_DATA_DIR is mounted."
+            )
