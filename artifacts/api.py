@@ -1,13 +1,12 @@
 """The artifact endpoints, under `/spaces/{slug}`."""
 
-import io
 import re
 
 from django.http import HttpResponse, HttpResponseBase
 from django.urls import path
 from rest_framework.request import Request
 
-from artifacts import downloads, folders, reading, removal, saving
+from artifacts import bodies, downloads, folders, reading, removal, saving
 from spaces import receipts
 from spaces.errors import invalid
 from spaces.responses import json_response, page
@@ -38,13 +37,14 @@ class Artifact(SpaceView):
     def put(self, request: Request, slug: str, name: str) -> HttpResponse:
         call, environ = self.call, self.call.environ
         folder = folders.holding(call.space, call.values, name)
-        description = saving.Description.checked(
-            environ.get("CONTENT_TYPE", ""), environ.get("HTTP_X_ARTIFACT_METADATA", "").encode("latin-1")
-        )
+        metadata = environ.get("HTTP_X_ARTIFACT_METADATA", "{}")
+        if not (metadata and metadata.isascii()):  # the server blanks a header that is not ASCII
+            raise invalid(
+                "X-Artifact-Metadata must be JSON in ASCII. Escape the rest as \\uXXXX.", "metadata"
+            )
+        description = saving.Description.checked(environ.get("CONTENT_TYPE", ""), metadata.encode())
         call.claim(b"")  # a bad key is refused before the upload, not after it
-        length = environ.get("CONTENT_LENGTH") or ""
-        declared = int(length) if length.isdecimal() else None
-        stream = environ["wsgi.input"] if declared or "HTTP_TRANSFER_ENCODING" in environ else io.BytesIO()
+        stream, declared = bodies.of(environ)
         return json_response(saving.save(folder, name, description, stream, declared, call.claim))
 
     def delete(self, request: Request, slug: str, name: str) -> HttpResponse:

@@ -17,6 +17,7 @@ class Artifact(models.Model):
     user_id = models.TextField(blank=True)
     labels = models.TextField()  # a digest of each of those values, for filters
     next_version = models.IntegerField(default=0)
+    created_at = models.FloatField()
     updated_at = models.FloatField()
     reviewed_at = models.FloatField()  # the last save, or when the sweep last saw its folder in use
 
@@ -24,7 +25,10 @@ class Artifact(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["space", "folder", "encoded_name"], name="artifact_by_name")
         ]
-        indexes = [models.Index(fields=["space", "reviewed_at"], name="artifact_by_review")]
+        indexes = [
+            models.Index(fields=["space", "id"], name="artifact_by_age"),
+            models.Index(fields=["space", "reviewed_at"], name="artifact_by_review"),
+        ]
 
     def __str__(self) -> str:
         return str(self.pk)

@@ -39,7 +39,7 @@ class Description(msgspec.Struct):
         if len(metadata) > LONGEST_METADATA:
             raise too_large(f"An artifact's metadata is at most {LONGEST_METADATA} bytes.", "metadata")
         try:
-            text = payloads.compact(payloads.decode(metadata or b"{}", msgspec.Raw))
+            text = payloads.compact(payloads.decode(metadata, msgspec.Raw))
         except ApiError as error:
             raise invalid(
                 f"An artifact's metadata must be a JSON object. {error.message}", "metadata"
@@ -70,8 +70,9 @@ class Upload:
     def receive(self) -> None:
         self._storage.write(self.token, self.source)
 
-    def attach(self, artifact: Artifact, number: int, description: Description, created_at: float) -> None:
-        """Call it in the transaction that has locked `artifact`."""
+    def attach(self, artifact: Artifact, description: Description, created_at: float) -> int:
+        """Makes it the next version, in the transaction that has locked `artifact`."""
+        number = artifact.next_version
         self._update(
             artifact=artifact,
             number=number,
@@ -81,10 +82,11 @@ class Upload:
             created_at=created_at,
             **msgspec.structs.asdict(description),
         )
-        artifact.next_version = max(artifact.next_version, number + 1)
+        artifact.next_version = number + 1
         artifact.updated_at = artifact.reviewed_at = time.time()
         artifact.save(update_fields=["next_version", "updated_at", "reviewed_at"])
         self._attached = True
+        return number
 
     def __exit__(self, kind: object, *error: object) -> None:
         if self._attached and kind is None:
@@ -127,9 +129,7 @@ def save(
         _mark_active(folder)
 
         def write() -> dict[str, Any]:
-            artifact = locked(folder, name)
-            number = artifact.next_version
-            upload.attach(artifact, number, description, time.time())
+            number = upload.attach(locked(folder, name), description, time.time())
             return {"version": number, "size": upload.source.size}
 
         return receipts.once(claim_for(upload.source.hash.digest() + msgspec.json.encode(description)), write)
@@ -146,6 +146,7 @@ def locked(folder: Folder, name: str) -> Artifact:
             "partition": ref.partition,
             "user_id": ref.user_id,
             "labels": folders.labels(ref),
+            "created_at": now,
             "updated_at": now,
             "reviewed_at": now,
         },

@@ -47,5 +47,5 @@ def expire(space: Space, now: float) -> None:
     due = held.filter(reviewed_at__lt=now - ttl).values_list("id", flat=True)
     while time.monotonic() < deadline and (ids := list(due[:BATCH])):
         rows = held.filter(id__in=ids)
-        removal.discard(space, holdings.unused(space, rows.filter(shared=False), now - ttl))
+        removal.discard(space, holdings.abandoned(space, rows, now - ttl))
         rows.update(reviewed_at=now)

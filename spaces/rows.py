@@ -1,6 +1,6 @@
-"""Two ways of handling rows that stay right under concurrent writers and at any size."""
+"""Ways of handling rows that stay right under concurrent writers and at any size."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ from django.db.models import Model, QuerySet
 from spaces.errors import unavailable
 
 M = TypeVar("M", bound=Model)
+Page = tuple[list[dict[str, Any]], int | None]  # the rows, and `before` for the next page if there is one
 ATTEMPTS = 20
 
 
@@ -29,3 +30,10 @@ def batches(rows: QuerySet[M], size: int = 500) -> Iterator[QuerySet[M]]:
     ids = list(rows.values_list("pk", flat=True))
     for start in range(0, len(ids), size):
         yield rows.filter(pk__in=ids[start : start + size])
+
+
+def newest_first(
+    rows: QuerySet[M], show: Callable[[M], dict[str, Any]], limit: int, before: int | None
+) -> Page:
+    found = list((rows if before is None else rows.filter(pk__lt=before)).order_by("-pk")[: limit + 1])
+    return [show(row) for row in found[:limit]], found[limit - 1].pk if len(found) > limit else None

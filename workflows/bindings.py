@@ -25,7 +25,7 @@ def address(place: Place, session_id: str) -> str:
 @transaction.atomic
 def store(place: Place, session_id: str, chat_id: str | int, minutes: float) -> None:
     now, duration = time.time(), minutes * 60
-    values = {"chat_id": msgspec.json.encode(chat_id).decode(), "duration": duration}
+    values: dict[str, Any] = {"chat_id": msgspec.json.encode(chat_id).decode(), "duration": duration}
     values |= {"last_used": now, "expires_at": now + duration}
     binding, created = lock_or_create(
         Binding,
@@ -35,7 +35,7 @@ def store(place: Place, session_id: str, chat_id: str | int, minutes: float) -> 
     if created:
         return
     if binding.expires_at <= now:
-        values["user_id"] = place.user_id
+        values |= {"user_id": place.user_id, "created_at": now}
     else:
         scopes.check_owner(place.user_id, binding.user_id)
     Binding.objects.filter(pk=binding.pk).update(**values)

@@ -1,58 +1,103 @@
-"""A space's runs, memory and bindings in bulk: finding, counting and erasing what a filter matches.
+"""A space's runs, memory and bindings in bulk, for cleanup, export and import."""
 
-They belong to a partition and a user, so a filter by any other parameter matches none of them.
-"""
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, ClassVar, TypeVar
 
-from collections.abc import Mapping
-from typing import TypeVar
-
+import msgspec
+from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from spaces.holdings import PARTITION, Holding, Selection
 from spaces.models import Space
 from spaces.rows import batches
-from workflows import runs
+from workflows import memory, runs, transfer
 from workflows.models import Binding, MemoryEntry, Owned, Run
 
 M = TypeVar("M", bound=Owned)
-Filters = Mapping[str, str]
 
 
-def matching(model: type[M], space: Space, filters: Filters) -> QuerySet[M]:
-    rows = model._default_manager.filter(space=space)
-    for name, value in filters.items():
-        if name == space.partition_key:
-            rows = rows.filter(partition=value)
-        elif name == "user_id":
-            owned = Q(user_id=value)
-            if model is MemoryEntry:
-                owned |= Q(run__in=Run.objects.filter(space=space, user_id=value))
-            rows = rows.filter(owned)
-        elif not (space.flow and name == "flow_id"):  # a bound space holds no other flow's
-            return rows.none()
-    return rows
+def selected(model: type[M], selection: Selection) -> QuerySet[M]:
+    """They record a partition and a user, so a filter by any other parameter selects none of them."""
+    rows = model._default_manager.filter(space=selection.space, created_at__lt=selection.created_before)
+    if (wanted := selection.among("user_id")) is None:
+        return rows.none()
+    return rows.filter(
+        **{"partition" if name == PARTITION else name: value for name, value in wanted.items()}
+    )
 
 
-def count(space: Space, filters: Filters, idle_before: float | None = None) -> dict[str, int]:
-    idle_runs, entries, bindings = _chosen(space, filters, idle_before)
-    return {"runs": idle_runs.count(), "memory_entries": entries.count(), "bindings": bindings.count()}
+class Rows(Holding):
+    model: ClassVar[type[Any]]
+
+    def count(self, selection: Selection) -> int:
+        return self.erasable(selection).count()
+
+    def erase(self, selection: Selection, limit: int) -> int:
+        rows = self.erasable(selection)
+        return self.remove(
+            selection.space, rows.filter(pk__in=list(rows.values_list("pk", flat=True)[:limit]))
+        )
+
+    def export(self, selection: Selection) -> Iterator[msgspec.Struct]:
+        for rows in batches(self.exportable(selection).order_by("id"), 50):
+            yield from map(self.line, rows)
+
+    def restore(self, space: Space, records: Iterator[Any]) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for line in records:
+            with transaction.atomic():
+                counts["imported" if line.restore(space) else "existing"] += 1
+        return counts
+
+    def erasable(self, selection: Selection) -> QuerySet[Any]:
+        return selected(self.model, selection)
+
+    def exportable(self, selection: Selection) -> QuerySet[Any]:
+        return selected(self.model, selection)
+
+    def remove(self, space: Space, rows: QuerySet[Any]) -> int:
+        return rows.delete()[0]
+
+    @abstractmethod
+    def line(self, row: Any) -> msgspec.Struct: ...
 
 
-def erase(space: Space, filters: Filters, idle_before: float | None = None) -> dict[str, int]:
-    idle_runs, entries, bindings = _chosen(space, filters, idle_before)
-    return {
-        "memory_entries": sum(rows.delete()[0] for rows in batches(entries)),
-        "runs": sum(runs.remove(space, rows) for rows in batches(idle_runs, 100)),
-        "bindings": sum(rows.delete()[0] for rows in batches(bindings)),
-    }
+class Runs(Rows):
+    name, model, records = "runs", Run, (transfer.RunLine,)
+
+    def exportable(self, selection: Selection) -> QuerySet[Run]:
+        return selected(Run, selection).prefetch_related("sessions")
+
+    def remove(self, space: Space, rows: QuerySet[Run]) -> int:
+        return runs.remove(space, rows)
+
+    def line(self, row: Run) -> msgspec.Struct:
+        return transfer.RunLine.of(row)
 
 
-def _chosen(
-    space: Space, filters: Filters, idle_before: float | None
-) -> tuple[QuerySet[Run], QuerySet[MemoryEntry], QuerySet[Binding]]:
-    found = matching(Run, space, filters)
-    entries, bindings = matching(MemoryEntry, space, filters), matching(Binding, space, filters)
-    if idle_before is None:
-        return found, entries, bindings
-    # Long-term memory is meant to lie unwritten, and has its own expiry.
-    found = found.filter(active_at__lt=idle_before)
-    return found, entries.filter(run__in=found), bindings.filter(last_used__lt=idle_before)
+class Memory(Rows):
+    name, model, records = "memory", MemoryEntry, (transfer.MemoryLine,)
+
+    def erasable(self, selection: Selection) -> QuerySet[MemoryEntry]:
+        """A selected run takes its session memory along, uncounted."""
+        return selected(MemoryEntry, selection).exclude(run__in=selected(Run, selection))
+
+    def exportable(self, selection: Selection) -> QuerySet[MemoryEntry]:
+        theirs = Q(pk__in=selected(MemoryEntry, selection)) | Q(run__in=selected(Run, selection))
+        rows = memory.unexpired(MemoryEntry.objects.filter(theirs, space=selection.space))
+        return rows.select_related("run").defer("run__context")
+
+    def line(self, row: MemoryEntry) -> msgspec.Struct:
+        return transfer.MemoryLine.of(row)
+
+
+class Bindings(Rows):
+    name, model, records = "bindings", Binding, (transfer.BindingLine,)
+
+    def line(self, row: Binding) -> msgspec.Struct:
+        return transfer.BindingLine.of(row)
+
+
+HOLDINGS: list[Holding] = [Runs(), Memory(), Bindings()]

@@ -95,7 +95,7 @@ def _carried_over(
     entry: MemoryEntry, place: Place, text: str, ttl: float | None, merge: bool
 ) -> dict[str, Any]:
     if entry.expires_at and entry.expires_at <= time.time():
-        return {"user_id": place.user_id}
+        return {"user_id": place.user_id, "created_at": time.time()}
     scopes.check_owner(place.user_id, entry.user_id)
     if not merge:
         return {}

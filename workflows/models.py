@@ -1,6 +1,7 @@
 """Runs, key-value memory and chat bindings. Callers' JSON is kept as text, and times are Unix seconds."""
 
 import secrets
+import time
 from typing import NamedTuple
 
 from django.db import models
@@ -24,6 +25,7 @@ class Owned(models.Model):
     space = models.ForeignKey(Space, models.CASCADE, db_index=False, related_name="+")
     partition = models.TextField(blank=True)
     user_id = models.TextField(blank=True)
+    created_at = models.FloatField(default=time.time)
 
     class Meta:
         abstract = True
@@ -36,7 +38,6 @@ def new_id() -> str:
 class Run(Owned):
     public_id = models.CharField(max_length=24, default=new_id)
     source = models.CharField(max_length=24, blank=True)  # the run that it was forked from
-    created_at = models.FloatField()
     active_at = models.FloatField()
     finished_at = models.FloatField(null=True)
     context = models.TextField()
@@ -88,6 +89,7 @@ class MemoryEntry(Owned):
         constraints = [models.UniqueConstraint(fields=["address", "key"], name="memory_by_key")]
         indexes = [
             models.Index(fields=["address", "id"], name="memory_in_order"),
+            models.Index(fields=["space", "id"], name="memory_by_age"),
             models.Index(fields=["space", "user_id"], name="memory_by_user"),
             models.Index(
                 fields=["expires_at"], name="memory_by_expiry", condition=models.Q(expires_at__isnull=False)
@@ -107,7 +109,10 @@ class Binding(Owned):
     expires_at = models.FloatField(db_index=True)
 
     class Meta:
-        indexes = [models.Index(fields=["space", "user_id"], name="binding_by_user")]
+        indexes = [
+            models.Index(fields=["space", "id"], name="binding_by_age"),
+            models.Index(fields=["space", "user_id"], name="binding_by_user"),
+        ]
 
     def __str__(self) -> str:
         return str(self.pk)

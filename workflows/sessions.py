@@ -9,8 +9,8 @@ from django.db import transaction
 from conversations import appending, reading, state
 from conversations.context import Context
 from conversations.incoming import Incoming
-from conversations.records import Bag
-from conversations.stores import Draft, store_of
+from conversations.records import Bag, Head
+from conversations.stores import Draft, Store, store_of
 from spaces import receipts, scopes
 from spaces.errors import conflict, not_found
 from spaces.receipts import Claim
@@ -65,17 +65,15 @@ def begin(
 
         def plan(draft: Draft) -> dict[str, Any]:
             runs.require_open(place.space, run)
-            known = {
-                name: msgspec.json.decode(text) for name, text in store.state([Bag(draft.head.id)]).items()
-            }
+            settled = known(store, draft.head)
             for name, value in terms.items():
-                if known.get(name, value) != value:
+                if settled.get(name, value) != value:
                     message = (
-                        f"This session is established with the {name} {known[name]!r}. Use another session."
+                        f"This session is established with the {name} {settled[name]!r}. Use another session."
                     )
                     raise conflict(message, name)
-            state.change(draft, _raw({name: value for name, value in terms.items() if name not in known}))
-            return _begun(context, known.get(PROVIDER_CONVERSATION))
+            state.change(draft, _raw({name: value for name, value in terms.items() if name not in settled}))
+            return _begun(context, settled.get(PROVIDER_CONVERSATION))
 
         runs.mark_active(place.space, run)
         return store.edit(ref, plan, claim)
@@ -105,6 +103,11 @@ def commit(
 
         runs.mark_active(place.space, run)
         return store.edit(runs.ref_to(place.space, run, session_id), plan, claim)
+
+
+def known(store: Store, head: Head) -> dict[str, Any]:
+    """A session's provider, access mode and provider's conversation id, as far as it has them."""
+    return {name: msgspec.json.decode(text) for name, text in store.state([Bag(head.id)]).items()}
 
 
 def _locked(place: Place, run_id: str, session_id: str) -> tuple[Run, Session]:
