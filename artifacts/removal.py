@@ -12,6 +12,7 @@ from artifacts import reading
 from artifacts.folders import Folder
 from artifacts.models import DISCARDED, Artifact, Version
 from artifacts.storage import storage_of
+from conversations.stores import sql
 from spaces import database
 from spaces.errors import ApiError, forbidden
 from spaces.models import Space
@@ -31,7 +32,7 @@ def delete(folder: Folder, name: str | None = None) -> dict[str, bool]:
 def discard(space: Space, artifacts: QuerySet[Artifact]) -> int:
     count = 0
     for batch in batches(artifacts):
-        with transaction.atomic():
+        with sql.batch():
             # Locked first, so that a save either goes with the rest or starts again from version 0.
             ids = list(batch.select_for_update().order_by("id").values_list("id", flat=True))
             Version.objects.filter(artifact__in=ids).update(

@@ -9,6 +9,7 @@ import msgspec
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from conversations.stores import sql
 from spaces.holdings import PARTITION, Holding, Selection
 from spaces.models import Space
 from spaces.rows import batches
@@ -36,9 +37,10 @@ class Rows(Holding):
 
     def erase(self, selection: Selection, limit: int) -> int:
         rows = self.erasable(selection)
-        return self.remove(
-            selection.space, rows.filter(pk__in=list(rows.values_list("pk", flat=True)[:limit]))
-        )
+        if not (ids := list(rows.values_list("pk", flat=True)[:limit])):
+            return 0
+        with sql.batch():
+            return self.remove(selection.space, rows.filter(pk__in=ids))
 
     def export(self, selection: Selection) -> Iterator[msgspec.Struct]:
         for rows in batches(self.exportable(selection).order_by("id"), 50):

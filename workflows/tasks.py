@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from celery import shared_task
-from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
+from conversations.stores import sql
 from spaces.errors import ApiError
 from spaces.models import Space
 from workflows import bindings, runs
@@ -35,10 +35,10 @@ def _drain(rows: QuerySet[Any], size: int, act: Callable[[QuerySet[Any]], object
     """`act` must take its batch out of `rows`."""
     deadline = time.monotonic() + SECONDS_A_STEP
     while time.monotonic() < deadline and (ids := list(rows.values_list("pk", flat=True)[:size])):
-        act(rows.filter(pk__in=ids))
+        with sql.batch():
+            act(rows.filter(pk__in=ids))
 
 
-@transaction.atomic
 def _finish(space: Space, rows: QuerySet[Run]) -> None:
     for run in rows.select_for_update().defer("context").order_by("id"):
         runs.close(space, run)
