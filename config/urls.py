@@ -26,6 +26,7 @@ urlpatterns = [
     path("api/v1/spaces/<slug:slug>/", include(under_a_space)),
     path("api/v1/", include("spaces.api")),
     path("api/v1/", include(cleanup_api)),
+    path("", include("reference.views")),
     re_path(r"^api/v1/", no_such_endpoint),
     path("", include("console.urls")),
 ]

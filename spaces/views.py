@@ -47,5 +47,9 @@ class SpaceView(ApiView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request)
         method = str(request.method)
-        permission = self.needs.get(method, "read" if method == "GET" else "write")
+        permission = self.permission_for(method)
         self.call = SpaceCall(request.META, kwargs["slug"], permission, self.takes.get(method, ()))
+
+    @classmethod
+    def permission_for(cls, method: str) -> str:
+        return cls.needs.get(method, "read" if method == "GET" else "write")
