@@ -1,6 +1,4 @@
-"""Are the identifiers that an agent goes on to use still in its context?
-
-    python -m benchmarks.identifiers ../shared/data/tau-bench
+"""Whether a context keeps the ids that its agent needs: `python -m benchmarks.identifiers LOGS`.
 
 Replays agent logs through the API. Before each tool call that follows a long history, it reads the context
 and looks there for the call's string arguments that had appeared earlier.
@@ -13,9 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from rich.console import Console
-from rich.table import Table
 
 from conversations import shapes
 from conversations.shapes import Message
@@ -93,11 +88,11 @@ def replayed(space: Space, wait: int, number: int, log: list[Message]) -> int:
     return hits
 
 
-def measure(logs: list[list[Message]]) -> Table:
+def report(logs: list[list[Message]]) -> None:
     total = sum(len(probe.wanted) for log in logs for probe in probes(log))
     baseline = sum(map(trimmed, logs))
-    title = f"Identifiers in a context of {BUDGET:,} tokens ({total:,} in {len(logs)} logs)"
-    table = Table("Summarizer", "Read", "Kept", "Trimming keeps", title=title)
+    print("| Summarizer | Read | Identifiers | Memspace | Trimming |")
+    print("|---" * 5 + "|")
     with Server() as server, ModelServer() as models, ThreadPoolExecutor(4) as pool:
         model = models.new_model()
         model.answer = SAYS_NOTHING
@@ -106,14 +101,15 @@ def measure(logs: list[list[Message]]) -> Table:
             for wait in (60, 0):
                 hits = sum(pool.map(partial(replayed, space, wait), range(len(logs)), logs))
                 read = "with wait" if wait else "at once"
-                table.add_row(name, read, f"{hits / total:.1%} ({hits:,})", f"{baseline / total:.1%}")
-    return table
+                print(
+                    f"| {name} | {read} | {total} | {hits / total:.1%} | {baseline / total:.1%} |", flush=True
+                )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", type=Path, help='a JSONL file of {"messages": [...]}, or a folder of them')
-    Console().print(measure(load(parser.parse_args().logs)))
+    report(load(parser.parse_args().logs))
 
 
 if __name__ == "__main__":

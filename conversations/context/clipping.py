@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from conversations import facts, shapes, tokens
 from conversations.memo import Memo
-from conversations.records import Entry
+from conversations.records import Entry, Fact
 from conversations.shapes import Message, Reading, Result
 
 WORD = string.ascii_letters + string.digits + "_-"
 LONGEST_WORD = 40
 
 _clipped: Memo[Message] = Memo(4 * 2**20)
+_found: Memo[list[Fact]] = Memo(6 * 2**20)
 
 
 def shares(sizes: list[int], room: int) -> int:
@@ -47,12 +48,21 @@ def clip_text(text: str, limit: int, seq: int) -> str:
     room = limit - tokens.count(marker) - 3
     if room <= 0:
         return "[clipped]"
-    found = facts.extract([(seq, Reading("chat", "tool", results=[Result("", text)]))])
+    found = _facts_in(text)
     needed = tokens.count(facts.render(facts.select(facts.essential(found), room * 2 // 3)))
     share = max(needed, room // 3)
     lost = facts.render(facts.select(found, share, _start(text, (room - share) * 3 // 4)))
     room -= tokens.count(lost)
     return "\n".join(filter(None, [_start(text, room * 3 // 4), marker, lost, _end(text, room // 4)]))
+
+
+def _facts_in(text: str) -> list[Fact]:
+    """Remembered, because fitting tries one text at several sizes."""
+    key = (len(text), hash(text))
+    if (known := _found.get(key)) is not None:
+        return known
+    found = facts.extract([(0, Reading("chat", "tool", results=[Result("", text)]))])
+    return _found.put(key, found, 300 * len(found))
 
 
 def _start(text: str, limit: int) -> str:
