@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import IO, Any
 
 from django.core.management.color import no_style
@@ -12,6 +13,7 @@ from django.db.migrations.loader import MigrationLoader
 from spaces import database
 
 Model = type[models.Model]
+BATCH = 100  # few, because one row can be megabytes
 # Fields whose values JSON carries as text.
 SPELLED = (models.DateField, models.TimeField, models.DurationField, models.UUIDField, models.DecimalField)
 
@@ -31,7 +33,7 @@ def dump(model: Model, output: IO[str]) -> int:
     encode = json.JSONEncoder(default=_spell, separators=(",", ":")).encode
     names = [field.attname for field in fields_of(model).values()]
     rows = 0
-    for row in model._base_manager.order_by().values_list(*names).iterator(chunk_size=100):
+    for row in model._base_manager.order_by().values_list(*names).iterator(chunk_size=BATCH):
         output.write(encode(row) + "\n")
         rows += 1
     return rows
@@ -58,7 +60,9 @@ def load(model: Model, columns: list[str], lines: Iterable[str]) -> None:
                 for row in rows:
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)  # type: ignore[arg-type]
+            insert = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
+            while batch := list(islice(rows, BATCH)):  # Django would keep all of an iterator in memory
+                cursor.executemany(insert, batch)
         for statement in connection.ops.sequence_reset_sql(no_style(), [model]):
             cursor.execute(statement)
 

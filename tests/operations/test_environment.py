@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -5,6 +6,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from config import exposure
 from config.environment import Env, data_folder, generated_secret
+from tests.support.server import ROOT
 
 
 @pytest.mark.parametrize("content", [b"s3cret", b"s3cret\n", b"\xef\xbb\xbfs3cret\r\n"])
@@ -72,3 +74,10 @@ def test_any_host_name_is_allowed_only_on_a_network_where_none_was_named():
     assert exposure.allowed_hosts([], "", listening_on="0.0.0.0") == ["*"]
     named = exposure.allowed_hosts([], "https://memory.example.com", listening_on="0.0.0.0")
     assert "memory.example.com" in named and "*" not in named
+
+
+def test_the_manual_names_every_variable_and_no_other():
+    source = "".join(path.read_text() for path in (ROOT / "config").rglob("*.py"))
+    read = set(re.findall(r'env\.\w+\(\s*"([A-Z_]+)"', source))
+    tables = re.findall(r"^\| (`MEMSPACE_[^|]+)", (ROOT / "docs/operations.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"MEMSPACE_(\w+)", " ".join(tables))) == read | {"VENV"}
