@@ -47,6 +47,13 @@ def save_space(space: Space, actor: str) -> Space:
     return space
 
 
+def check_space(space: Space) -> None:
+    """Raises what saving these changes would, and saves nothing."""
+    _validate(space)
+    signals.space_validating.send(Space, space=space)
+    signals.space_changing.send(Space, space=space, old=Space.objects.get(pk=space.pk))
+
+
 def delete_space(space: Space, actor: str) -> None:
     with _frozen(space) as keep_frozen:
         signals.space_deleting.send(Space, space=space, keep_frozen=keep_frozen)
