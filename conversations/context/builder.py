@@ -76,7 +76,8 @@ class Layout:
             message = f"The pinned messages alone take {pinned} tokens. Raise max_tokens, or unpin some."
             raise invalid(message, "max_tokens")
         room = max_tokens - pinned
-        if self.summary.piece.tokens + self.verbatim.cost(self.kept) + reserved > room:
+        backlog = self.window.summarize and len(self.kept) < sum(map(len, self.verbatim.turns))
+        if backlog or self.summary.piece.tokens + self.verbatim.cost(self.kept) + reserved > room:
             cap = Cap(self.verbatim, self.summary, self.view.segments, self.window, self.shape)
             self.summary, self.kept = cap.fit(room, reserved)
 

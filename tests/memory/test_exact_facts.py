@@ -108,3 +108,11 @@ def test_every_cap_is_kept_and_things_go_in_the_documented_order(forgetful):
         if cap >= needed + 100:
             assert "W-4410" in text_of(context) and "W-4405" in text_of(context)
     assert forgetful.context(max_tokens=whole["tokens"]) == whole
+
+
+@embedded
+def test_a_turn_that_waits_for_a_slow_model_leaves_its_facts(forgetful, model):
+    model.answer = model.hang(then="The conversation went on.")
+    forgetful.append(user(f"{CHATTER * 20} My booking code is ZFA04Y."), assistant(CHATTER * 20))
+    forgetful.append(user(CHATTER * 8), assistant(CHATTER * 8))
+    assert "booking code: ZFA04Y" in text_of(forgetful.context(max_tokens=5000))
