@@ -186,3 +186,21 @@ def test_parallel_calls_are_stored_once(client, chat):
         *["tool"] * 5,
         "assistant",
     ]
+
+
+def test_one_long_turn_folds_while_it_runs_and_keeps_its_request(folding):
+    def respond(messages):
+        chat.context(wait=30)
+        if len(inputs) > 12:
+            return AIMessage("Done")
+        call = {"name": "look_up", "args": {"order": f"order-{len(inputs)} " + "word " * 100}, "id": "reused"}
+        return AIMessage("", tool_calls=[call])
+
+    client = folding(token_ceiling=1000)
+    chat = client.conversation(flow_id="flow", thread_id="thread")
+    agent, inputs = agent_for(client, respond)
+    ask(agent, user("Check them all."))
+    summary, request, *work = inputs[-1]
+    assert "order-1," in summary.content and request.content == "Check them all."
+    assert [message.type for message in work] == ["ai", "tool"] * (len(work) // 2) and 0 < len(work) < 16
+    assert chat.get().last_seq == 26
