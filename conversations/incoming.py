@@ -22,6 +22,10 @@ def prepare(messages: Sequence[msgspec.Raw]) -> list[Incoming]:
     """`messages` come from `payloads.decode`, which has checked their nesting and mended their surrogates."""
     if len(messages) > settings.MAX_BATCH:
         raise too_large(f"A batch holds at most {settings.MAX_BATCH} messages. Send it in parts.", "messages")
+    return prepare_all(messages)
+
+
+def prepare_all(messages: Sequence[msgspec.Raw]) -> list[Incoming]:
     for index, raw in enumerate(messages):
         if len(raw) > settings.MAX_MESSAGE_BYTES:
             limit = settings.MAX_MESSAGE_BYTES
@@ -30,7 +34,8 @@ def prepare(messages: Sequence[msgspec.Raw]) -> list[Incoming]:
     return [_checked(index, raw) for index, raw in enumerate(messages)]
 
 
-def measure(body: str) -> Incoming:
+def measure(body: str, tokens: int | None = None) -> Incoming:
+    """`tokens` is the count, if it is known already."""
     reading = shapes.read(shapes.parse(body))
     traits = Traits(
         reading.role,
@@ -40,7 +45,7 @@ def measure(body: str) -> Incoming:
         reading.signed,
         reading.rigid,
     )
-    return Incoming(body, reading.count_tokens(), traits, reading.rewinds)
+    return Incoming(body, reading.count_tokens() if tokens is None else tokens, traits, reading.rewinds)
 
 
 def _checked(index: int, raw: msgspec.Raw) -> Incoming:

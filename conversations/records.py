@@ -172,3 +172,12 @@ class StateChange(msgspec.Struct, array_like=True):
 
     seq: int
     values: dict[str, str]
+
+
+class Contents(msgspec.Struct, array_like=True):
+    """One whole conversation. Its own state is what its journal adds up to."""
+
+    head: Head
+    segments: list[Segment] = []
+    journal: list[StateChange] = []
+    entries: list[Entry] = []

@@ -2,13 +2,13 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any
 
 from conversations import signals, tail
-from conversations.records import Bag, Entry, Head, Segment, StateChange, View
+from conversations.records import Bag, Contents, Entry, Head, Segment, StateChange, View
 from conversations.stores import sql
 from conversations.stores.draft import Draft
 from conversations.window import UNLIMITED, window_of
@@ -206,6 +206,26 @@ class Store(ABC):
         while heads := self.heads(filters, size, before_id):
             yield heads
             before_id = heads[-1].id
+
+    # In bulk, for export and import
+
+    @abstractmethod
+    def heads_at(self, keys: Sequence[str]) -> list[Head]: ...
+
+    def contents(self, heads: Sequence[Head]) -> list[Contents]:
+        """Right only for those whose revision is still the same afterwards."""
+        return [
+            Contents(head, self.segments(head), self.journal(head), self.entries(head, 1, head.last_seq))
+            for head in heads
+        ]
+
+    def insert(self, drafts: Sequence[Draft]) -> int:
+        """Commits the sealed drafts of new conversations, each unless its scope is taken, and counts them."""
+        return sum(map(self._commit, drafts))
+
+    @abstractmethod
+    def insert_long(self, draft: Draft, pages: Iterable[list[Entry]]) -> bool:
+        """The same for one whose messages come in pages. No reader sees it until it is whole."""
 
     # Digests that both stores index by
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from conversations import models
-from conversations.records import Bag, Entry, Head, Segment, StateChange
+from conversations.records import Bag, Contents, Entry, Head, Segment, StateChange
 from conversations.stores import codec, sql
 from conversations.stores.base import Filters, Store
 from conversations.stores.draft import Draft
@@ -24,9 +24,9 @@ ENTRIES = (
 )
 SUMMARY = "SELECT record FROM conversations_segment WHERE conversation_id = ? AND active ORDER BY from_seq"
 RECEIPT = "SELECT fingerprint, answer FROM spaces_receipt WHERE digest = ?"
+HEAD_COLUMNS = ("revision", "head", "updated_at", "active_at", "due_at", "id", "space_id", "key")
 CREATE = (
-    "INSERT INTO conversations_conversation"
-    " (revision, head, updated_at, active_at, due_at, id, space_id, key)"
+    f"INSERT INTO conversations_conversation ({', '.join(HEAD_COLUMNS)})"
     " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id"
 )
 UPDATE = (
@@ -41,6 +41,7 @@ def _insert(model: Any, replacing: tuple[str, ...] = ()) -> sql.Insert:
     return sql.Insert(model._meta.db_table, tuple(f.column for f in fields if not f.auto_created), replacing)
 
 
+ADD_HEADS = _insert(models.Conversation)
 ADD_MESSAGES = _insert(models.Message)
 PUT_MESSAGES = _insert(models.Message, ("conversation_id", "seq"))
 PUT_SEGMENTS = _insert(models.Segment, ("conversation_id", "number"))
@@ -237,6 +238,43 @@ class DatabaseStore(Store):
     def _drop_bags(self, bags: Sequence[Bag], before: float = UNLIMITED) -> None:
         digests = [self.bag_digest(bag) for bag in bags]
         models.StateValue.objects.filter(bag__in=digests, written_at__lt=before).delete()
+
+    def heads_at(self, keys: Sequence[str]) -> list[Head]:
+        return _heads(self._own().filter(key__in=keys))
+
+    def contents(self, heads: Sequence[Head]) -> list[Contents]:
+        found = {head.id: Contents(head) for head in heads}
+
+        def rows(model: Any, order: str, *columns: str) -> Any:
+            own = model.objects.filter(conversation_id__in=list(found)).order_by("conversation_id", order)
+            return own.values_list("conversation_id", *columns)
+
+        for owner, record in rows(models.Segment, "number", "record"):
+            found[owner].segments.append(codec.segment(record))
+        for owner, record in rows(models.StateChange, "id", "record"):
+            found[owner].journal.append(codec.state_change(record))
+        for owner, seq, turn, tokens, at, traits, body in rows(models.Message, "seq", *ENTRY_COLUMNS):
+            found[owner].entries.append(Entry(seq, turn, tokens, at, codec.traits(traits), body))
+        return list(found.values())
+
+    def insert(self, drafts: Sequence[Draft]) -> int:
+        tables: dict[sql.Insert, list[sql.Row]] = {}
+        for draft in drafts:
+            head = dict(zip(HEAD_COLUMNS, self._guard(draft)[1], strict=True))
+            for insert, rows in (ADD_HEADS, [head]), *self._rows(draft):
+                tables.setdefault(insert, []).extend(rows)
+        with sql.batch():
+            stored = sql.write_if(ALWAYS, [(insert, rows) for insert, rows in tables.items() if rows])
+        return len(drafts) if stored else super().insert(drafts)
+
+    def insert_long(self, draft: Draft, pages: Iterable[list[Entry]]) -> bool:
+        with sql.batch():
+            if not self._commit(draft):
+                return False
+            for page in pages:
+                if not sql.write_if(ALWAYS, [(ADD_MESSAGES, [_message_row(draft.head.id, e) for e in page])]):
+                    return False
+        return True
 
     def _own(self) -> QuerySet[models.Conversation]:
         return models.Conversation.objects.filter(space_id=self.space.pk)

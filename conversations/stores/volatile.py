@@ -4,6 +4,7 @@ log:KEY                         a hash: revision, head, active (segment ids), an
 segments:ID, journal:ID         the conversation's segments, and its changes of own state
 state:BAG, bags, bags:made      state keys, the shared bags that exist, and since when
 receipt:DIGEST, receipts:ID     idempotency records, and those of a conversation
+staged:ID                       the messages of a long import, until it is whole
 all, label:LABEL, written, due  sorted sets of `ID:KEY`
 """
 
@@ -26,6 +27,7 @@ from conversations.stores.volatile_scripts import (
     DELETE,
     DROP_BAGS,
     HEADS,
+    HEADS_AT,
     LOCK,
     MATCH,
     UNLOCK,
@@ -41,6 +43,7 @@ from spaces.scopes import Ref
 T = TypeVar("T")
 Command = tuple[Any, ...]
 CHUNK = 500
+STAGED_SECONDS = 60
 
 link = Link(timeout=3)
 
@@ -115,10 +118,10 @@ class RedisStore(Store):
         receipt = text and codec.plain(text)
         return (receipt["fingerprint"], receipt["answer"]) if receipt else None
 
-    def _commit(self, draft: Draft) -> bool:
-        commands = chain(self._writes(draft) if draft.changed else (), self._receipt_writes(draft))
+    def _commit(self, draft: Draft, first: Iterable[Command] = ()) -> bool:
+        commands = chain(first, self._writes(draft) if draft.changed else (), self._receipt_writes(draft))
         digest = draft.receipts[-1]["digest"] if draft.receipts else ""
-        lock, self._lock = self._lock, None
+        lock, self._lock = self._lock or 0, None
         return bool(
             self._run(COMMIT, draft.ref.key, lock, draft.base_revision, digest, *_flattened(commands))
         )
@@ -210,6 +213,20 @@ class RedisStore(Store):
                     receipt = text and codec.plain(text)
                     if receipt and receipt["created_at"] < before and fields.items() <= receipt.items():
                         link.call("UNLINK", key)
+
+    def heads_at(self, keys: Sequence[str]) -> list[Head]:
+        return [codec.head(text) for text in self._run(HEADS_AT, *keys)]
+
+    def insert_long(self, draft: Draft, pages: Iterable[list[Entry]]) -> bool:
+        staged, log = f"staged:{draft.head.id}", f"log:{draft.head.key}"
+        for page in pages:
+            writes = _sets(staged, ((entry.seq, codec.text(entry)) for entry in page))
+            self._run(COMMIT, "", 0, 0, "", *_flattened([*writes, ("EXPIRE", staged, STAGED_SECONDS)]))
+        if self._call("HLEN", staged) != draft.head.last_seq:
+            raise unavailable("Redis lost part of a conversation before it was whole. Import it again.")
+        stored = self._commit(draft, [("RENAME", staged, self.prefix + log), ("PERSIST", log)])
+        self._call("UNLINK", staged)
+        return stored
 
     def _indexes(self, head: Head) -> list[str]:
         return ["all", *(f"label:{label}" for label in self.labels(head))]

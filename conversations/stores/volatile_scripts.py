@@ -67,6 +67,13 @@ end
 return heads
 """)
 
+# Keys.
+HEADS_AT = script("""
+local heads = {}
+for i = 3, #ARGV do heads[#heads + 1] = call('HGET', 'log:' .. ARGV[i], 'head') or nil end
+return heads
+""")
+
 # Where to start, how many, and the sets that a member must be in.
 MATCH = script("""
 local start, limit, sets, found = ARGV[3], tonumber(ARGV[4]), rarest_first(5), {}
