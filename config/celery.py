@@ -35,7 +35,6 @@ app.conf.update(
         **_every(5, "search.index_ahead"),
         **_every(2, "ops.resume_jobs"),
         **_every(3, "ops.expire"),
-        **_every(60, "ops.expire_orphans"),
         **_every(600, "summarizer.purge_receipts"),
         **_every(5, "artifacts.sweep"),
         **_every(5, "workflows.sweep"),

@@ -33,8 +33,3 @@ def expire() -> None:
             retention.expire(TURN_SECONDS)
         finally:
             _expiring.release()
-
-
-@shared_task(name="ops.expire_orphans")
-def expire_orphans() -> None:
-    retention.expire(TURN_SECONDS, orphans=True)

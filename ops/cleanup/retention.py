@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from conversations.stores import sql
 from ops.cleanup import stages
-from ops.holdings import HOLDINGS
 from spaces import audit
 from spaces.holdings import Selection
 from spaces.models import AuditEntry, Space
@@ -42,33 +41,27 @@ class Expired:
             audit.record(ACTOR, ACTION, self.space, "", **{name: count})
 
 
-def expire(seconds: float, *, orphans: bool = False) -> None:
-    """Spaces take turns, so that one's backlog delays no other.
-
-    `orphans` also looks for artifacts that have no conversation to go with.
-    """
+def expire(seconds: float) -> None:
+    """Spaces take turns, so that one's backlog delays no other."""
     deadline = time.monotonic() + seconds
     with_ttl = Space.objects.filter(Q(idle_ttl__isnull=False) | Q(store=Space.Store.REDIS))
-    names = ["conversations", *(holding.name for holding in HOLDINGS if orphans)]
     removed, unfinished = False, True
     while unfinished and time.monotonic() < deadline:
         unfinished = False
         for space in with_ttl.filter(frozen_until__lt=time.time()):
             expired = Expired(space)
-            unfinished |= _take_turn(expired, names)
+            unfinished |= _take_turn(expired)
             removed |= bool(expired.counts)
     if removed:
         sql.empty_log()
 
 
-def _take_turn(expired: Expired, names: list[str]) -> bool:
+def _take_turn(expired: Expired) -> bool:
     """Whether more may be left."""
     space, until = expired.space, time.monotonic() + TURN_SECONDS
     selection = Selection(space, idle_before=time.time() - (space.effective_idle_ttl or 0))
     try:
-        return any(
-            time.monotonic() > until for name in names for _ in stages.ERASING[name](selection, expired)
-        )
+        return any(time.monotonic() > until for _ in stages.erase_conversations(selection, expired))
     except Exception as error:  # Redis or a bucket is down, and the other spaces may not need it
         logger.warning("idle_ttl waits in the space %s: %s", space.slug, as_api_error(error).message)
         return False

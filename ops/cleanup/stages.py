@@ -95,11 +95,13 @@ def erase_receipts(selection: Selection, progress: Progress) -> Iterator[None]:
         yield
 
 
-# Artifacts come before the conversations that would take them along uncounted.
+_HOLDINGS: dict[str, Stage] = {holding.name: partial(erase_holding, holding) for holding in HOLDINGS}
+# Each comes before what would take it along uncounted: a conversation its artifacts, a run its sessions.
 ERASING: dict[str, Stage] = {
     "shared_state": erase_shared_state,
-    **{holding.name: partial(erase_holding, holding) for holding in HOLDINGS},
+    **{name: stage for name, stage in _HOLDINGS.items() if name == "artifacts"},
     "conversations": erase_conversations,
+    **_HOLDINGS,
     "receipts": erase_receipts,
 }
 REBUILDING: dict[str, Stage] = {"summaries": rebuild_summaries}
