@@ -10,6 +10,7 @@ PACKAGES = {
     "redis-server": "redis-server",
     "chromium": "chromium",
     "node": "nodejs",
+    "curl": "curl",
 }
 OTHER_NAMES = {"chromium": ["chromium-browser", "google-chrome"], "redis-server": ["valkey-server"]}
 # Most systems keep PostgreSQL's server off the PATH.
