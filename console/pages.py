@@ -51,6 +51,11 @@ def refusal(request: HttpRequest, error: ApiError) -> HttpResponse:
     return render(request, "console/refusal.html", context, status=error.status)
 
 
+def outcome(request: HttpRequest, message: str, *, ok: bool, **more: Any) -> HttpResponse:
+    """The answer to a trial, such as a test of a connection."""
+    return render(request, "console/parts/outcome.html", {"message": message, "ok": ok} | more)
+
+
 def actor(request: HttpRequest) -> str:
     return roles.actor_of(request.user)
 

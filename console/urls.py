@@ -1,6 +1,6 @@
 from django.urls import path
 
-from console.views import connecting, conversations, signing_in, spaces
+from console.views import audit, connecting, conversations, people, records, settings, signing_in, spaces
 
 app_name = "console"
 
@@ -26,4 +26,26 @@ urlpatterns = [
     path(f"{CHAT}/messages/<int:seq>.json", conversations.message_json),
     path(f"{CHAT}/segments/<int:number>", conversations.conversation, {"panel": "segment"}),
     path(f"{CHAT}/search", conversations.conversation, {"panel": "search"}),
+    path(f"{SPACE}/settings", settings.tab, name="settings"),
+    path(f"{SPACE}/settings/check", settings.check),
+    path(f"{SPACE}/settings/preview", settings.preview),
+    path(f"{SPACE}/settings/test-storage", settings.test_storage),
+    path(f"{SPACE}/delete", settings.delete),
+    path("agents/<int:pk>/memory", records.agent_memory),
+    path("providers/new/test", records.test_provider),
+    path("providers/<int:pk>/test", records.test_provider),
+    path("users", people.users),
+    path("users/new", people.edit),
+    path("users/<int:pk>", people.edit),
+    path("users/<int:pk>/delete", people.delete),
+    path("account", people.account),
+    path("audit", audit.audit),
 ]
+
+for kinds in records.KINDS:
+    urlpatterns += [
+        path(kinds, records.index, {"kinds": kinds}),
+        path(f"{kinds}/new", records.create, {"kinds": kinds}),
+        path(f"{kinds}/<int:pk>", records.edit, {"kinds": kinds}),
+        path(f"{kinds}/<int:pk>/delete", records.delete, {"kinds": kinds}),
+    ]

@@ -62,8 +62,17 @@ def delete_space(space: Space, actor: str) -> None:
 
 
 def save_provider(provider: Provider, actor: str, api_key: str | None = None) -> Provider:
-    """`api_key` None keeps the stored key, which is never sent to a new address."""
     _validate(provider)
+    set_provider_key(provider, api_key)
+    with transaction.atomic():
+        if provider.is_default:
+            Provider.objects.exclude(pk=provider.pk).update(is_default=False)
+        _save(provider, actor)
+    return provider
+
+
+def set_provider_key(provider: Provider, api_key: str | None) -> None:
+    """Saves nothing. None keeps the stored key, which is never sent to a new address."""
     old = Provider.objects.filter(pk=provider.pk).first()
     if api_key is not None:
         if not (api_key.isascii() and api_key.isprintable()):
@@ -71,11 +80,6 @@ def save_provider(provider: Provider, actor: str, api_key: str | None = None) ->
         provider.api_key = api_key.strip()
     elif old and old.encrypted_api_key and old.base_url != provider.base_url:
         raise invalid("The URL changed, so enter the provider's key again.", "api_key")
-    with transaction.atomic():
-        if provider.is_default:
-            Provider.objects.exclude(pk=provider.pk).update(is_default=False)
-        _save(provider, actor)
-    return provider
 
 
 def save_flow(flow: Flow, actor: str) -> Flow:

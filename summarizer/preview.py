@@ -37,3 +37,17 @@ def preview(store: Store, head: Head, unsaved: Space) -> list[Segment]:
         head.live_tokens -= sum(entry.weight for entry in cut.entries)
         unfolding.move_past(head, revision.folded)
     return revision.active
+
+
+def redo_newest(store: Store, head: Head, unsaved: Space) -> list[Segment]:
+    """The summary's newest segments, made again from the same messages, so that like is compared with like.
+
+    One that covers more than a call can take is passed over. Raises `model.ModelError`.
+    """
+    writer, active = writer_for(unsaved, provider_of(unsaved)), store.summary(head)
+    revision, started = Revision(head, window_of(unsaved), active, writer), time.monotonic()
+    for segment in [segment for segment in active if segment.source_tokens <= writer.chunk][-MOST_FOLDS:]:
+        if time.monotonic() - started <= PATIENCE:
+            entries = list(store.pages(head, segment.from_seq, segment.to_seq))
+            revision.redo(replace(segment, depth=0, parts=[]), entries, [])
+    return list(revision.changed.values())

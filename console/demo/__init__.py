@@ -16,8 +16,8 @@ SCOPE = {"flow_id": "support", "thread_id": "ticket-4821"}
 # Small, so that a short chat is folded several times and its summary is summarized again.
 SETTINGS = {
     "name": "Demo: Quillfeather Cycles",
-    "window_size": 6,
-    "summary_tokens": 600,
+    "window_size": 5,
+    "summary_tokens": 450,
     "trigger_message": "Earlier turns were summarized here.",
 }
 PATIENCE = 30

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest, QueryDict
 
 from spaces.errors import ApiError
 
@@ -45,3 +46,8 @@ def shown_in(form: forms.BaseForm) -> Iterator[None]:
     except ApiError as error:
         field = error.param if error.param in form.fields else None
         form.add_error(field, error.message.removeprefix(f"{field}: "))
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What to bind a form to. An empty POST still binds it."""
+    return request.POST if request.method == "POST" else None

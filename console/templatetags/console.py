@@ -1,4 +1,5 @@
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from django import template
@@ -71,3 +72,10 @@ def ago(when: datetime | float | None) -> str:
 @register.filter
 def covered(segment: Segment) -> int:
     return segment.to_seq - segment.from_seq + 1
+
+
+@register.filter
+def names(records: Iterable[object]) -> str:
+    found = [str(record) for record in records]
+    more = f" and {len(found) - 3} more" if len(found) > 3 else ""
+    return ", ".join(found[:3]) + more or "None"

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from console import accounts, pages, throttling
-from console.forms.base import shown_in
+from console.forms.base import posted, shown_in
 from console.forms.people import SetUpForm, SignInForm
 from spaces.errors import forbidden, not_found
 
@@ -52,7 +52,7 @@ def set_up(request: HttpRequest, token: str) -> HttpResponse:
     if not accounts.may_set_up(token):
         message = "This set-up link was used or has lapsed. Sign in, or restart the server for a new link."
         return pages.refusal(request, not_found(message))
-    form = SetUpForm(request.POST if request.method == "POST" else None)
+    form = SetUpForm(posted(request))
     if form.is_valid():
         with shown_in(form):
             user = accounts.create_first_admin(form.cleaned_data["password"])

@@ -33,6 +33,7 @@ async function copy(button) {
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-theme-toggle]")) toggleTheme();
   if (target.closest("[data-copy]")) copy(target);
+  if (target.dataset.fill) byId(target.dataset.fill).value = target.textContent;
 });
 
 document.addEventListener("keydown", (event) => {
@@ -49,7 +50,8 @@ function showWhatApplies() {
     const [name, wanted] = element.dataset.when.split("=");
     const control = element.closest("form").elements[name];
     const value = control.type === "checkbox" ? (control.checked ? "on" : "off") : control.value;
-    element.hidden = value !== wanted;
+    // A field that needs correcting is never hidden.
+    element.hidden = value !== wanted && !element.querySelector(".error:not(:empty)");
   }
 }
 document.addEventListener("change", showWhatApplies);
