@@ -214,6 +214,7 @@ def _text(provider: Provider, answer: dict[str, Any]) -> str:
             str(part.get("text") or "") for part in objects(content) if part.get("type") == "text"
         )
     text = _without_thinking(_storable(content)).strip() if isinstance(content, str) else ""
+    text = text.removeprefix("[assistant] ")  # small models take up the transcript's headings
     if not any(character.isalnum() for character in text):
         raise ModelError("The model's reply was empty.")
     if len(text) < 400 and REFUSAL.match(text):

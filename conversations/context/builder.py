@@ -78,7 +78,7 @@ class Layout:
         room = max_tokens - pinned
         backlog = self.window.summarize and len(self.kept) < sum(map(len, self.verbatim.turns))
         if backlog or self.summary.piece.tokens + self.verbatim.cost(self.kept) + reserved > room:
-            cap = Cap(self.verbatim, self.summary, self.view.segments, self.window, self.shape)
+            cap = Cap(self.verbatim, self.summary, self.window, self.shape)
             self.summary, self.kept = cap.fit(room, reserved)
 
     def add_recall(self, recall: Recall) -> None:

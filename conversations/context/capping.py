@@ -10,7 +10,7 @@ from conversations.context.fitting import Verbatim, unit_of
 from conversations.context.parts import Piece
 from conversations.context.summary import Rendered
 from conversations.memo import Memo
-from conversations.records import Entry, Fact, Segment
+from conversations.records import Entry, Fact
 from conversations.window import Window
 
 FACTS_SHARE = 3  # facts push verbatim text out of a third of the room, at most
@@ -21,11 +21,8 @@ _facts: Memo[list[Fact]] = Memo(8 * 2**20)
 
 
 class Cap:
-    def __init__(
-        self, verbatim: Verbatim, whole: Rendered, segments: list[Segment], window: Window, shape: str
-    ) -> None:
-        self.verbatim, self.whole, self.segments = verbatim, whole, segments
-        self.window, self.shape = window, shape
+    def __init__(self, verbatim: Verbatim, whole: Rendered, window: Window, shape: str) -> None:
+        self.verbatim, self.whole, self.window, self.shape = verbatim, whole, window, shape
         self.newest = verbatim.cost(verbatim.newest(1, window.most.tokens))
 
     def fit(self, room: int, reserved: int) -> tuple[Rendered, list[Piece]]:
@@ -36,7 +33,7 @@ class Cap:
         lost = self._lost(kept)
         if not lost and taken == self.whole.piece.tokens:
             return self.whole, kept
-        folded = summary.facts_of(self.segments)
+        folded = self.whole.found
         most = max(self.window.summary_tokens, self.whole.piece.tokens)
         # A newest turn that fits is never clipped for the sake of facts.
         limit = min(room // FACTS_SHARE, most, room if spare < 0 else spare)

@@ -20,9 +20,10 @@ class Rendered(NamedTuple):
     piece: Piece
     summary: Summary | None
     shown: list[Segment]
+    found: list[Fact]  # all that its facts were chosen from
 
 
-NOTHING = Rendered(Piece((), 0), None, [])
+NOTHING = Rendered(Piece((), 0), None, [], [])
 
 
 def render(head: Head, segments: list[Segment], window: Window, shape: str) -> Rendered:
@@ -33,12 +34,9 @@ def render(head: Head, segments: list[Segment], window: Window, shape: str) -> R
     if known := _rendered.get(key):
         return known
     shown = _newest(segments, window.summary_tokens)
-    whole = compose(shown, facts_of(segments), window, shape, window.summary_tokens) if shown else NOTHING
-    return _rendered.put(key, whole, 60 * whole.piece.tokens)
-
-
-def facts_of(segments: list[Segment]) -> list[Fact]:
-    return facts.merge(segment.facts for segment in segments if not segment.erased)
+    found = facts.merge(segment.facts for segment in segments if not segment.erased)
+    whole = compose(shown, found, window, shape, window.summary_tokens) if shown else NOTHING
+    return _rendered.put(key, whole, 40 * whole.piece.tokens + 300 * len(found))
 
 
 def segments_within(
@@ -74,7 +72,7 @@ def compose(
         exact = facts.select(found, budget, f"{text}\n{verbatim}") if budget > 0 else []
         piece = message(exact)
         if piece.tokens <= room or not exact:
-            return Rendered(piece, _described(shown, text, exact, builtin), shown)
+            return Rendered(piece, _described(shown, text, exact, builtin), shown, found)
         budget -= piece.tokens - room
 
 

@@ -1,6 +1,7 @@
 """Ranks facts, and writes the best of them within a budget."""
 
 from collections import Counter
+from functools import lru_cache
 from math import log2
 
 from conversations import tokens
@@ -33,10 +34,10 @@ def select(facts: list[Fact], budget: int, shown: str = "") -> list[Fact]:
     room, misses = budget, 0
     for index in _ranked(facts):
         fact = facts[index]
-        if _holds(shown, fact.value):
+        if fact.value in shown and _holds(shown, fact.value):
             continue
-        cost = tokens.count(" " + _item(fact))
-        cost += 0 if fact.label in labels else tokens.count(fact.label) + 2
+        cost = _cost(fact.value, fact.about)
+        cost += 0 if fact.label in labels else _cost(fact.label, "") + 2
         if cost <= room:
             chosen.append(index)
             labels.add(fact.label)
@@ -53,7 +54,7 @@ def render(facts: list[Fact]) -> str:
     """A line for each label: `flight_number: HAT017 HAT277`."""
     groups: dict[str, list[str]] = {}
     for fact in facts:
-        groups.setdefault(fact.label, []).append(_item(fact))
+        groups.setdefault(fact.label, []).append(_item(fact.value, fact.about))
     return "\n".join(f"{label}: {_listed(items)}" for label, items in groups.items())
 
 
@@ -84,13 +85,20 @@ def _ranked(facts: list[Fact]) -> list[int]:
     return sorted(range(len(facts)), key=scores.__getitem__, reverse=True)
 
 
-def _item(fact: Fact) -> str:
-    return f"{fact.value} ({fact.about})" if fact.about else fact.value
+@lru_cache(maxsize=8192)
+def _cost(value: str, about: str) -> int:
+    """With the separator, which is a token of its own between values that hold spaces."""
+    item = _item(value, about)
+    return tokens.count(" " + item) + (" " in item)
+
+
+def _item(value: str, about: str) -> str:
+    return f"{value} ({about})" if about else value
 
 
 def _listed(items: list[str]) -> str:
     # A space costs no token of its own, and a semicolon does.
-    return ("; " if any(" " in item for item in items) else " ").join(items)
+    return ("; " if " " in "".join(items) else " ").join(items)
 
 
 def _holds(text: str, value: str) -> bool:
