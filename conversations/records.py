@@ -54,7 +54,7 @@ class Fact(msgspec.Struct, omit_defaults=True):
     value: str
     seq: int  # where it was last seen
     uses: int = 1
-    kind: str = "id"  # or link, email, phone, address, amount, date, time, number
+    kind: str = "id"  # or link, path, email, phone, address, amount, date, time, number
     standing: int = 0  # 0 if only a tool listed it, 1 if the assistant said it, 2 if a user or a call gave it
     keyed: bool = False  # the label is a JSON key, and not a guess from the words before the value
     about: str = ""  # the id of the record that an amount belongs to

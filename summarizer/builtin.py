@@ -14,7 +14,7 @@ NOTHING = "(No text.)"
 MAX_SENTENCE = 100  # tokens
 MAX_CANDIDATES = 4000
 TOOL = "Tool"
-ROLE_WEIGHTS = {"User": 1.3, "Assistant": 0.85, TOOL: 0.55}
+ROLE_WEIGHTS = {"User": 1.15, "Assistant": 0.9, TOOL: 0.55}
 JOINS = dict.fromkeys(".!?:…؟।", " ") | dict.fromkeys("。！？", "")
 SPEAKER = re.compile(r"([^\s:*#-][^:.!?]{0,39}): (.+)")
 

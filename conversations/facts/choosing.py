@@ -13,6 +13,7 @@ WORTH = {
     "email": 4.5,
     "phone": 4.5,
     "date": 5.5,
+    "path": 4.0,
     "address": 3.5,
     "amount": 1.5,
     "time": 0.5,

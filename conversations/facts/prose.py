@@ -18,7 +18,8 @@ SIGN = "[$€£¥￥₹₩₽₺₪฿₫]"
 CURRENCY = "USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|INR|BRL|MXN|SEK|NOK|DKK|PLN|KRW|RUB"
 UNIT = (
     rf"(?i:{CURRENCY}|dollars?|d[oó]lares|euros?|pounds?|cents?|yen|yuan|rupees?|pesos?|reais|francs?|kr|zł"
-    r"|руб\w{0,3}|percent|per cent)(?![a-z])|[万萬亿億千만]?(?:美元|欧元|元|円|块|원|ドル)|%"
+    r"|руб\w{0,3}|percent|per cent)(?![a-z])|[万萬亿億千만]?(?:美元|欧元|元|円|块|원|ドル)"
+    "|%|บาท|रुपये|ريال|درهم"
 )
 SCALE = r"(?: ?(?i:thousand|million|billion|trillion|bn|k|m)\b)?"
 SPELLED = (
@@ -39,7 +40,7 @@ DAY = r"\d\d?(?:st|nd|rd|th|er)?"
 STREET = (
     "Street|St|Avenue|Ave|Road|Rd|Lane|Ln|Drive|Dr|Boulevard|Blvd|Way|Court|Ct|Place|Square|Terrace|Parkway"
 )
-NAME = r"[A-ZÀ-Þ][\w'’-]{1,24}"
+NAME = r"[A-ZÀ-Þ](?:[^\W\d_]|['’-]){1,24}"
 HOST = "[a-zA-Z0-9-]"
 TOWN = rf"(?:,? \d{{4,5}} {NAME})?"
 
@@ -69,7 +70,8 @@ KINDS = {
         rf"|{MONTH}\.? (?:{DAY}\b(?:,? \d{{4}}\b)?|\d{{4}}\b)"
     ),
     "amount": (
-        rf"-?(?:[A-Z]{{0,2}}{SIGN}|{CURRENCY}) ?{NUMBER}{SCALE}|-?{NUMBER}{SCALE} ?(?:{UNIT}|{SIGN}(?!\d))"
+        rf"-?(?:[A-Z]{{0,2}}{SIGN}|{CURRENCY}) ?{NUMBER}{SCALE}"
+        rf"|-?(?:\d{{1,3}}(?: \d{{3}}){{1,4}}(?:[.,]\d\d?)?|{NUMBER}){SCALE} ?(?:{UNIT}|{SIGN}(?!\d))"
         rf"|{SPELLED}(?:[ -](?:and |point )?{SPELLED}){{0,6}} (?:{UNIT})"
     ),
     "phone": (
@@ -77,32 +79,38 @@ KINDS = {
         rf"|(?:0\d{{1,3}}|\d{{3}})[ -]\d{{3,4}}[ -]\d{{4}}|0\d{{2,3}}-\d{{7,8}}"
         rf"|0\d(?: \d\d){{4}})(?!-?{WORD})"
     ),
+    "path": (
+        r"(?:~?/|\.\.?/)?(?:[a-zA-Z0-9_.-]{1,60}+/){0,12}[a-zA-Z_][a-zA-Z0-9_-]{1,60}+(?:\.[a-z]{2,20}+){0,3}"
+        rf"\.[a-z]{{2,4}}(?:/[a-zA-Z0-9_-]{{1,60}}+){{0,8}}(?!{WORD}|\()"
+    ),
     "id": (
         r"[A-Z]{2}\d\d(?: [A-Z\d]{4}){3,7}(?: \d{1,3}\b)?"
         rf"|[#/]?(?=(?:{WORD}|[-./:+=]){{0,80}}?\d){WORD}{{1,128}}+"
         rf"(?:(?:[-./:+=]|,(?=\d{{3}}\b)(?<=\d,)(?<!\w{{4}},))"
         rf"{WORD}{{1,128}}+){{0,16}}"
     ),
-    "letters": rf"[A-Z]{{5,12}}(?!{WORD})",
+    "letters": rf"(?:[A-Z]{{5,12}}|[a-zA-Z]{{1,30}}(?:_[a-zA-Z]{{1,30}}){{1,5}})(?!{WORD})",
 }
 VALUE = re.compile(rf"(?<!{WORD})(?:" + "|".join(f"(?P<{kind}>{rule})" for kind, rule in KINDS.items()) + ")")
 UNSPACED_ADDRESS = re.compile(
     r"(?:(?![是在为的于は])[\u4e00-\u9fff]){2,24}(?:[路街道巷里村]|胡同)[\u4e00-\u9fff]{0,3}\d{1,5}[号號]"
+    r"|(?:(?![是在为的于])[\u4e00-\u9fff]){2,6}市[\u4e00-\u9fff]{1,4}区[\u4e00-\u9fff]{1,10}(?:[路街]|胡同)"
     r"|[\u4e00-\u9fff]{2,3}[都道府県][\u4e00-\u9fff]{2,14}\d{1,2}(?:丁目|-)\d{1,3}(?:[-番]\d{1,3}号?)?"
 )
-SIGNAL = re.compile(r"[\d@]|://|www\.|[A-Z]{5}| (?:[Ee]uro|dollar|pound|per ?cent)")
+SIGNAL = re.compile(r"[\d@_区]|://|\.[a-z]{2}|[A-Z]{5}| (?:[Ee]uro|dollar|pound|per ?cent)")
 QUANTITY = re.compile(
     r"\d{1,4}(?:[-/]\d{1,2})?|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+"
     r"|\d{1,5}(?:\.\d{1,3})?(?:-?[a-z]{1,8}|[KMGT]i?B|mAh|[kMG]?Hz|MP|[KLVW])"
 )
 NAMES_A_CODE = re.compile(
     r"(?i)(?<![a-z])(?:ids?|codes?|numbers?|no|ref|reference|key|token|pin|sku|zip|coupon|voucher|ticket|order"
+    r"|user(?:name)?|login|handle"
     r"|reservations?|booking|confirmation|account|invoice|room|port|c[oó]digo|n[uú]m[eé]ro|код|номер)$"
     r"|(?:nummer|[号码號碼]|コード|번호)$"
 )
 LIST_GAP = re.compile(r"[\s,/&、，*\"'`]{0,6}(?:[a-z]{1,3} |[和或と])?[*\"'`]{0,2}")
-CLAUSE_END = re.compile(r"[.!?;,]\s|[\n。！？；，、|{}\[\]]")
-LABEL_WORD = re.compile(r"[^\W\d_](?:['’-]?[\w\u0900-\u0dff])*")
+CLAUSE_END = re.compile(r"[.!?;,]\s|[\n।؟،。！？；，、|{}\[\]]")
+LABEL_WORD = re.compile(r"[^\W\d_](?:['’-]?[\w\u0900-\u0963\u0970-\u0e4e])*")
 UNSPACED_COPULA = re.compile(r"^(?:我的|它的|私の)|(?:就是|是|为|在|は|が|を|는|은)$")
 SMALL_WORDS = frozenset(
     """a an the my your our his her their its it it's that that's this these those is are was were be been am

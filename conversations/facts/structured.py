@@ -136,4 +136,4 @@ def _kind(value: str, label: str) -> str:
         return "id"
     if prose.QUANTITY.fullmatch(value):
         return "amount" if MONEY_KEY.search(label) else "number" if len(value) > 2 else ""
-    return "id" if len(value) > 3 else ""
+    return "id" if len(value) > 3 and (value.isupper() or DIGIT.search(value)) else ""

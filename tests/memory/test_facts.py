@@ -53,6 +53,12 @@ def labelled(*messages):
             "550e8400-e29b-41d4-a716-446655440000",
         ),
         ("The host is 192.0.2.7:8080.", "host", "192.0.2.7:8080"),
+        ("It costs 1 200 kr.", "costs", "1 200 kr"),
+        ("The bug is in src/app/main.py.", "bug", "src/app/main.py"),
+        ("My username is noor_haddad", "username", "noor_haddad"),
+        ("Meet at 21B Baker Street, London NW1 6XE", "meet", "21B Baker Street, London NW1 6XE"),
+        ("ราคา 300 บาท", "ราคา", "300 บาท"),
+        ("地址是北京市东城区长安街。", "address", "北京市东城区长安街"),
         ("我的订单号是A83920，谢谢", "订单号", "A83920"),
         ("门票价格是40元。", "门票价格", "40元"),
         ("电话是010-65001188。", "电话", "010-65001188"),
@@ -70,7 +76,11 @@ def test_shouting_and_small_counts_are_not_facts():
 
 
 def test_json_values_are_labelled_with_their_keys():
-    order = {"order_id": "#W55", "items": [{"id": 4202497723, "colour": "red"}], "codes": ["AQLBTL", "K7I60"]}
+    order = {
+        "order_id": "#W55",
+        "items": [{"id": 4202497723, "colour": "dark_red"}],
+        "codes": ["AQLBTL", "K7I60"],
+    }
     assert labelled(result(order)) == {
         "#W55": "order_id",
         "4202497723": "items.id",
