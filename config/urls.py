@@ -2,6 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
+from ops import admin
 from ops.cleanup import api as cleanup_api
 from spaces.errors import not_found
 from spaces.responses import error_response
@@ -29,4 +30,5 @@ urlpatterns = [
     path("", include("reference.views")),
     re_path(r"^api/v1/", no_such_endpoint),
     path("", include("console.urls")),
+    path("admin/", admin.site.urls),
 ]

@@ -219,9 +219,9 @@ class Store(ABC):
             for head in heads
         ]
 
-    def insert(self, drafts: Sequence[Draft]) -> int:
-        """Commits the sealed drafts of new conversations, each unless its scope is taken, and counts them."""
-        return sum(map(self._commit, drafts))
+    def insert(self, drafts: Sequence[Draft]) -> list[Draft]:
+        """Commits the sealed drafts of new conversations, and returns those whose scope was free."""
+        return [draft for draft in drafts if self._commit(draft)]
 
     @abstractmethod
     def insert_long(self, draft: Draft, pages: Iterable[list[Entry]]) -> bool:

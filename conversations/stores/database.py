@@ -257,7 +257,7 @@ class DatabaseStore(Store):
             found[owner].entries.append(Entry(seq, turn, tokens, at, codec.traits(traits), body))
         return list(found.values())
 
-    def insert(self, drafts: Sequence[Draft]) -> int:
+    def insert(self, drafts: Sequence[Draft]) -> list[Draft]:
         tables: dict[sql.Insert, list[sql.Row]] = {}
         for draft in drafts:
             head = dict(zip(HEAD_COLUMNS, self._guard(draft)[1], strict=True))
@@ -265,7 +265,7 @@ class DatabaseStore(Store):
                 tables.setdefault(insert, []).extend(rows)
         with sql.batch():
             stored = sql.write_if(ALWAYS, [(insert, rows) for insert, rows in tables.items() if rows])
-        return len(drafts) if stored else super().insert(drafts)
+        return list(drafts) if stored else super().insert(drafts)
 
     def insert_long(self, draft: Draft, pages: Iterable[list[Entry]]) -> bool:
         with sql.batch():

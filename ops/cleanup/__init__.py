@@ -1,6 +1,6 @@
 """Cleaning up: select, count, then start a job. The console, the admin, the command and the API share it."""
 
-from ops.cleanup.counting import LABELS, Preview, preview, spaces_without_users
+from ops.cleanup.counting import LABELS, Preview, in_words, preview, spaces_without_users
 from ops.cleanup.jobs import advance, cancel, create, start
 from ops.cleanup.selecting import select, select_user
 from ops.models import Job
@@ -14,6 +14,7 @@ __all__ = [
     "advance",
     "cancel",
     "create",
+    "in_words",
     "preview",
     "select",
     "select_user",

@@ -1,6 +1,6 @@
 """What a selection holds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from conversations.records import Bag
@@ -19,6 +19,15 @@ LABELS = {
     "memory": "memory entries",
     "bindings": "chat bindings",
 }
+SINGULAR = {
+    "conversations": "conversation",
+    "messages": "message",
+    "shared_state": "set of shared state",
+    "artifacts": "artifact",
+    "runs": "run",
+    "memory": "memory entry",
+    "bindings": "chat binding",
+}
 OWNER_SAMPLE = 500
 
 
@@ -33,6 +42,12 @@ class Preview:
     @property
     def total(self) -> int:
         return sum(self.counts.values())
+
+
+def in_words(counts: Mapping[str, int]) -> str:
+    found = [(name, counts[name]) for name in SINGULAR if counts.get(name)]
+    words = (f"{count:,} {SINGULAR[name] if count == 1 else LABELS.get(name, name)}" for name, count in found)
+    return ", ".join(words) or "nothing"
 
 
 def preview(selections: Sequence[Selection]) -> Preview:

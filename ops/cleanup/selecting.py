@@ -1,7 +1,7 @@
 """From what an operator asks for to the selections that a job works through."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ops.cleanup.counting import counts_in
 from spaces import scopes
@@ -40,13 +40,15 @@ def select(
     return [Selection(space, filters, idle_before, loose=loose)]
 
 
-def select_user(user_id: str, partition: str = "", all_partitions: bool = False) -> list[Selection]:
-    """One user in every space. `partition` applies in the spaces that have a partition key."""
+def select_user(
+    user_id: str, partition: str = "", all_partitions: bool = False, spaces: Iterable[Space] | None = None
+) -> list[Selection]:
+    """One user in every space, or in `spaces`. `partition` applies where there is a partition key."""
     scopes.check_value("user_id", user_id)
     if partition and all_partitions:
         raise invalid("Name one partition or choose all partitions, not both.", "partition")
     selections = []
-    for space in Space.objects.select_related("flow"):
+    for space in Space.objects.select_related("flow") if spaces is None else spaces:
         selection = Selection(space, {"user_id": user_id})
         if all_partitions or space.partition_key in ("", "user_id"):
             selections.append(selection)

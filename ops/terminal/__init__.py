@@ -1,0 +1,1 @@
+"""The `memspace memory` command."""
