@@ -33,9 +33,10 @@ def fork(
         draft.head.user_id = draft.head.user_id or origin.user_id
         _copy(store, origin, draft, origin.last_seq if at_seq is None else at_seq)
         state.change(draft, values or {})
-        # The source is not locked. Appends to it do no harm, but a pop, redaction or fold may have.
+        # The source is not locked. Appends and folds leave what was read valid, and a backlog of folds
+        # must not keep a long copy from ever finishing. A pop, redaction or rewind means reading again.
         now = get(source)
-        if (now.id, now.epoch) != (origin.id, origin.epoch):
+        if (now.id, now.erasures, now.rewound) != (origin.id, origin.erasures, origin.rewound):
             raise Replan
         return head_json(target.space, draft.head, state.load(store, draft.head, target.user_id, draft))
 
@@ -52,11 +53,18 @@ def _copy(store: Store, origin: Head, draft: Draft, at_seq: int) -> None:
     head.pins = [seq for seq in origin.pins if seq <= at_seq]
     head.rewound = [span for span in origin.rewound if span[1] <= at_seq]
     _copy_segments(store, origin, draft, at_seq)
-    draft.new_prefix(seen=True)
+    if _prefix(head) != _prefix(origin):
+        draft.new_prefix(seen=True)
+    else:  # signed thinking that fits the source's context fits the fork's
+        head.fresh_after = origin.fresh_after and min(origin.fresh_after, at_seq)
     for change in store.journal(origin):
         if change.seq <= at_seq:
             draft.journal.append(change)
             draft.state.setdefault(Bag(head.id), {}).update(change.values)
+
+
+def _prefix(head: Head) -> tuple[object, ...]:
+    return head.folded_seq, head.summary_tokens, head.pins, head.rewound
 
 
 def _copy_segments(store: Store, origin: Head, draft: Draft, at_seq: int) -> None:
@@ -66,10 +74,12 @@ def _copy_segments(store: Store, origin: Head, draft: Draft, at_seq: int) -> Non
     merged = {part for segment in segments for part in segment.parts}
     roots = [segment for segment in segments if segment.id not in merged]
     head = draft.head
+    for segment in segments:
+        segment.made_at_seq = min(segment.made_at_seq, at_seq)
     draft.put_segments(segments)
     last = max(roots, key=lambda segment: segment.to_seq, default=None)
     unfolding.set_frontier(draft, [root for root in roots if root.state != "retired"], last)
-    head.last_segment = origin.last_segment
+    head.last_segment = max((segment.id for segment in segments), default=0)
     head.live_tokens -= sum(root.source_tokens for root in roots)
     head.work.redo = any(segment.redo for segment in segments)
     head.work.erased = any(segment.erased for segment in segments)

@@ -54,8 +54,16 @@ def get(ref: Ref) -> Head:
 
 
 def load(ref: Ref) -> dict[str, Any]:
-    head = get(ref)
-    return head_json(ref.space, head, state.load(store_of(ref.space), head, ref.user_id))
+    """The counters and the state as of one moment, since a state change commits with its messages."""
+    store, head = store_of(ref.space), get(ref)
+    values = state.load(store, head, ref.user_id)
+    if get(ref).revision == head.revision:
+        return head_json(ref.space, head, values)
+
+    def under_the_lock(draft: Draft) -> dict[str, Any]:
+        return head_json(ref.space, draft.existing(), state.load(store, draft.head, ref.user_id))
+
+    return store.edit(ref, under_the_lock)
 
 
 def create(ref: Ref, values: state.Values, claim: Claim | None = None) -> Any:

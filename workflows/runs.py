@@ -115,19 +115,28 @@ def fork(place: Place, run_id: str, *, restart: bool = False) -> Run:
         message = "This run has finished, and the redis store keeps nothing of it to branch from."
         raise ApiError(409, "run_finished", message, "run_id")
     run = _create(place._replace(user_id=source.user_id or place.user_id), source.context, source.public_id)
-    for session in source.sessions.filter(persistent=True).order_by("id"):
-        origin = ref_to(space, source, session.public_id)
-        fields = {"digest": session.digest, "name": session.name, "invocation": session.invocation}
-        branch = Session.objects.create(run=run, persistent=True, **fields)
-        if lifecycle.find(origin):
-            # The provider's conversation goes on as the source's, so a branch starts its own.
-            fresh = {PROVIDER_CONVERSATION: msgspec.Raw(b"null")}
-            forking.fork(origin, ref_to(space, run, branch.public_id), values=fresh)
+    _branch_sessions(space, source, run)
     if restart:
         close(space, source)
     else:
         mark_active(space, source)
     return run
+
+
+def _branch_sessions(space: Space, source: Run, run: Run) -> None:
+    begun = {head.scope[SESSION] for heads in _conversations(space, source) for head in heads}
+    branches = {
+        session.public_id: Session(
+            run=run, digest=session.digest, name=session.name, invocation=session.invocation, persistent=True
+        )
+        for session in source.sessions.filter(persistent=True).order_by("id")
+    }
+    Session.objects.bulk_create(branches.values(), batch_size=1000)
+    # The provider's conversation goes on as the source's, so a branch starts its own.
+    fresh = {PROVIDER_CONVERSATION: msgspec.Raw(b"null")}
+    for session_id in begun & branches.keys():
+        target = ref_to(space, run, branches[session_id].public_id)
+        forking.fork(ref_to(space, source, session_id), target, values=fresh)
 
 
 @transaction.atomic
