@@ -2,9 +2,9 @@
 
     python -m benchmarks.sessions [--entries N] [--megabytes N] [--only calls|transfer]
 
-Each size gets a server and a database of its own, holding that many of everything: messages in the conversation
-and in the run's session, artifacts in its folder, versions of one artifact, runs, sessions in the run, keys in
-each memory, and bindings. One client calls both servers in turn, so that noise falls on both alike.
+Each size gets a server and a database of its own, holding that many of everything: conversations, messages in
+one of them and in a run's session, artifacts in its folder, versions of one artifact, runs, sessions in the
+run, keys in each memory, and bindings. One client calls both servers in turn, so noise falls on both alike.
 """
 
 import argparse
@@ -26,6 +26,7 @@ from urllib.parse import urlencode, urlsplit
 from rich.console import Console
 from rich.table import Table
 
+from benchmarks.seeding import seed
 from tests.support.server import ROOT, Server
 from tests.support.services import Postgres, Redis
 from tests.support.space import Space, ok, turns
@@ -56,6 +57,7 @@ class Subject:
             )
         )
         ok(self.space.put("/bindings/first", json={"chat_id": "chat"}))
+        seed(server, self.space.slug, conversations=entries, messages=2)
         seeding = [sys.executable, "-m", "benchmarks.sessions_seed", str(entries)]
         subprocess.run(seeding, env=server.env, cwd=ROOT, check=True)
         self.connection = connect(self.space)
