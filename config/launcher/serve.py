@@ -50,8 +50,9 @@ def _announce(options: Options, set_up_path: str | None) -> None:
         f"Memspace is running ({', '.join(options.roles)}) on {database}"
         f"{' and Redis' if settings.REDIS_URL else ''}, with its files in {settings.DATA_DIR}."
     ]
+    url = settings.PUBLIC_URL or options.url
     if set_up_path:
-        lines.append(f"Choose the admin's password at this one-time link: {options.url}{set_up_path}")
+        lines.append(f"Choose the admin's password at this one-time link: {url}{set_up_path}")
     elif "web" in options.roles:
-        lines.append(f"Sign in at {options.url}/")
+        lines.append(f"Sign in at {url}/")
     print("\n".join(lines), flush=True)
