@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from concurrent.futures import Future
+from difflib import SequenceMatcher
 from email.utils import mktime_tz, parsedate_tz
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
@@ -79,10 +80,10 @@ def complete(provider: Provider, model: str, messages: list[dict[str, str]], tar
     if _spent_on_reasoning(answer):
         # Asking for this much at first would be refused by servers with a small context.
         answer = _call(provider, "/chat/completions", _request(provider, model, messages, cap * 4), deadline)
-    usage = field(answer, "usage")
-    return Completion(
-        _text(provider, answer), _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
-    )
+    text, usage = _text(provider, answer), field(answer, "usage")
+    if _parrots(text, messages):
+        raise ModelError("The model repeated the request instead of following it. Choose a larger model.")
+    return Completion(text, _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens")))
 
 
 def list_models(provider: Provider) -> list[str]:
@@ -220,6 +221,16 @@ def _text(provider: Provider, answer: dict[str, Any]) -> str:
     if len(text) < 400 and REFUSAL.match(text):
         raise ModelError(_scrubbed(provider, f"The model refused: {text}"))
     return text
+
+
+def _parrots(text: str, messages: list[dict[str, str]]) -> bool:
+    """Whether it is a copy of the paragraph that follows the data, as very small models give."""
+    data, _, request = messages[-1]["content"].rpartition("\n\n")
+    return (
+        bool(data)
+        and len(text) < 2 * len(request)
+        and SequenceMatcher(None, text.split(), request.split()).ratio() > 0.85
+    )
 
 
 def _without_thinking(text: str) -> str:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from summarizer import prompts
 from summarizer.model import ModelError, check, complete, list_models
 from tests.support.model import Raw, completion, failure
 
@@ -97,6 +98,13 @@ def test_a_bad_answer_raises_once_with_its_cause(model, provider, answer, cause)
 def test_a_reply_is_cleaned(model, provider, content, text):
     model.answer = completion(content)
     assert complete(provider, "", ASK, 100).text == text
+
+
+def test_a_copy_of_the_request_is_not_a_summary(model, provider):
+    messages = prompts.for_summaries(["One."], "", 100, 1000)
+    model.answer = messages[-1]["content"].splitlines()[-1].replace("there", "here")
+    with pytest.raises(ModelError, match="repeated the request"):
+        complete(provider, "", messages, 100)
 
 
 def test_a_model_that_spent_its_output_on_reasoning_gets_more_once(model, provider):
