@@ -15,7 +15,7 @@ from spaces.errors import ApiError, invalid
 from spaces.responses import json_response
 from spaces.views import SpaceView
 from workflows import bindings, memory, runs, sessions
-from workflows.models import Place
+from workflows.places import Place
 
 Minutes = Annotated[float, msgspec.Meta(gt=0, le=bindings.MOST_MINUTES)]
 Seconds = Annotated[float, msgspec.Meta(gt=0, le=bindings.MOST_MINUTES * 60)]

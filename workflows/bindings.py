@@ -10,7 +10,8 @@ from spaces import scopes
 from spaces.models import DAY
 from spaces.responses import instant
 from spaces.rows import lock_or_create
-from workflows.models import Binding, Place
+from workflows.models import Binding
+from workflows.places import Place
 
 DEFAULT_MINUTES = 60
 MOST_MINUTES = 100 * 365 * 24 * 60

@@ -13,7 +13,8 @@ from spaces.errors import ApiError, invalid, too_large
 from spaces.responses import instant
 from spaces.rows import lock_or_create
 from workflows import runs, values
-from workflows.models import MemoryEntry, Place, Run
+from workflows.models import MemoryEntry, Run
+from workflows.places import Place
 
 SESSION, LONG_TERM = "session", "long_term"
 EVERY_KEY = "*"

@@ -2,23 +2,10 @@
 
 import secrets
 import time
-from typing import NamedTuple
 
 from django.db import models
 
-from spaces import scopes
 from spaces.models import Space
-
-
-class Place(NamedTuple):
-    """The partition of a space that a call works in, and the user whom it named, if any."""
-
-    space: Space
-    partition: str = ""
-    user_id: str = ""
-
-    def digest(self, *parts: str) -> str:
-        return scopes.digest(self.space.uid, self.partition, *parts)
 
 
 class Owned(models.Model):

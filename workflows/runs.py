@@ -18,7 +18,8 @@ from spaces.errors import ApiError, not_found, too_large
 from spaces.models import Space
 from spaces.responses import instant
 from spaces.scopes import Ref
-from workflows.models import MemoryEntry, Place, Run, Session
+from workflows.models import MemoryEntry, Run, Session
+from workflows.places import Place
 
 # The scope of a session's conversation. No parameter can have these names, so no ordinary call reaches it.
 RUN, SESSION = "@run", "@session"

@@ -15,7 +15,8 @@ from spaces import receipts, scopes
 from spaces.errors import conflict, not_found
 from spaces.receipts import Claim
 from workflows import runs
-from workflows.models import Place, Run, Session
+from workflows.models import Run, Session
+from workflows.places import Place
 from workflows.runs import PROVIDER_CONVERSATION
 
 

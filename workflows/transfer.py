@@ -11,7 +11,8 @@ from spaces import payloads, scopes
 from spaces.errors import invalid
 from spaces.models import Space
 from workflows import bindings, memory, sessions
-from workflows.models import Binding, MemoryEntry, Place, Run, Session
+from workflows.models import Binding, MemoryEntry, Run, Session
+from workflows.places import Place
 
 Id = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{24}\Z")]
 Time = Annotated[float, msgspec.Meta(ge=0, le=2**37)]

@@ -55,4 +55,4 @@ def _look_up(fields: dict[str, msgspec.Raw], name: str) -> str:
 
 
 def _is_object(value: msgspec.Raw) -> bool:
-    return memoryview(value)[:1] == b"{"
+    return memoryview(value)[0] == ord("{")

@@ -23,7 +23,8 @@ class DiskStorage(Storage):
         with _usable():
             path.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("xb") as file:
-                shutil.copyfileobj(source, file, CHUNK)  # type: ignore[misc]
+                while chunk := source.read(CHUNK):
+                    file.write(chunk)
             if self._durable:
                 _sync(draft)
             draft.rename(path)

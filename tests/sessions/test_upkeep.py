@@ -20,7 +20,8 @@ from spaces.models import DAY, Space
 from spaces.scopes import ref_of
 from tests.support.space import unique
 from workflows import bindings, browsing, memory, runs, sessions, tasks
-from workflows.models import Binding, MemoryEntry, Place, Run
+from workflows.models import Binding, MemoryEntry, Run
+from workflows.places import Place
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
