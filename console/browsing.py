@@ -9,8 +9,10 @@ from django.http import HttpRequest
 from conversations.records import Head
 from conversations.stores import store_of
 from spaces import scopes
+from spaces.access import SLUG
 from spaces.errors import not_found
 from spaces.models import Space
+from workflows import runs
 
 PER_PAGE = 25
 LARGEST = 2**63 - 1
@@ -20,6 +22,7 @@ class Label(NamedTuple):
     title: str
     pairs: list[tuple[str, str]]
     rest: str
+    run: str = ""  # if the conversation is a session of a run
 
 
 @dataclass
@@ -54,14 +57,18 @@ class Listing:
 
 
 def space_named(slug: str) -> Space:
-    space = Space.objects.select_related("flow", "provider").filter(slug=slug).first()
+    space = (
+        Space.objects.select_related("flow", "provider").filter(slug=slug).first()
+        if SLUG.fullmatch(slug)
+        else None
+    )
     if space is None:
         raise not_found("There is no such space. It may have been deleted.")
     return space
 
 
 def head_at(space: Space, key: str) -> Head:
-    head = store_of(space).head(key)
+    head = store_of(space).head(key) if SLUG.fullmatch(key) else None
     if head is None:
         raise not_found("There is no such conversation. It may have ended or been cleaned up.")
     return head
@@ -71,9 +78,12 @@ def parameters_of(space: Space) -> list[str]:
     return list(dict.fromkeys(filter(None, [space.partition_key, *space.scope, "user_id"])))
 
 
+def listing_filters(request: HttpRequest, space: Space) -> dict[str, str]:
+    return {name: request.GET.get(name, "") for name in parameters_of(space)}
+
+
 def listing(request: HttpRequest, space: Space) -> Listing:
-    filters = {name: request.GET.get(name, "") for name in parameters_of(space)}
-    found = Listing(space, filters, integer(request, "cursor"), [], None)
+    found = Listing(space, listing_filters(request, space), integer(request, "cursor"), [], None)
     heads = store_of(space).heads(found.given, PER_PAGE + 1, found.cursor)
     found.heads = heads[:PER_PAGE]
     found.next_cursor = found.heads[-1].id if len(heads) > PER_PAGE else None
@@ -84,6 +94,11 @@ def label_of(space: Space, head: Head) -> Label:
     """A scope's last parameter is usually its most particular, so that one is the title."""
     values = {space.partition_key: head.partition, "user_id": head.user_id} | head.scope
     pairs = [(name, values[name]) for name in parameters_of(space) if values.get(name)]
+    if run := head.scope.get(runs.RUN):
+        session = head.scope[runs.SESSION]
+        return Label(
+            f"Session {session[:8]}", [*pairs, ("run", run), ("session", session)], f"run {run[:8]}", run
+        )
     last = space.scope[-1]
     return Label(head.scope.get(last, ""), pairs, " · ".join(value for name, value in pairs if name != last))
 

@@ -6,10 +6,11 @@ from typing import Any
 
 from django.http import HttpRequest
 
+from artifacts import browsing as files
 from console import browsing, meters, transcript
 from console.markdown import Markdown
 from console.transcript import Transcript
-from conversations import lifecycle, reading, search, shapes
+from conversations import lifecycle, reading, search, shapes, state
 from conversations.context import Context
 from conversations.records import Entry, Head, Segment, View
 from conversations.stores import store_of
@@ -23,6 +24,7 @@ MOST_RECENT = 120
 MOST_PINNED = 20
 MOST_SEGMENTS = 40
 MOST_FACTS = 120
+MOST_KEYS = 200
 PAGE = 50
 PAGE_BYTES = 4 * 2**20
 SEARCH_TOKENS = 6000
@@ -100,6 +102,18 @@ def found(request: HttpRequest, space: Space, head: Head) -> Panel:
     for bubble, hit in zip(bubbles, hits, strict=True):
         bubble.is_hit = hit.is_match
     return {"q": q, "bubbles": bubbles, "matches": sum(hit.is_match for hit in hits)}
+
+
+def belongings(request: HttpRequest, space: Space, head: Head) -> Panel:
+    values = list(state.load(store_of(space), head).items())
+    room = min(transcript.PAGE_CHARACTERS // max(len(values[:MOST_KEYS]), 1), transcript.MOST_CHARACTERS)
+    rows, following = files.of_conversation(space, head, PAGE // 2, browsing.integer(request, "before"))
+    return {
+        "state": [(name, transcript.pretty(bytes(raw).decode(), room)) for name, raw in values[:MOST_KEYS]],
+        "more_keys": max(len(values) - MOST_KEYS, 0),
+        "rows": rows,
+        "following": following,
+    }
 
 
 def fold_status(space: Space, head: Head) -> str:

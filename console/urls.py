@@ -1,6 +1,20 @@
 from django.urls import path
 
-from console.views import audit, connecting, conversations, people, records, settings, signing_in, spaces
+from console.views import (
+    audit,
+    connecting,
+    conversations,
+    corrections,
+    holdings,
+    operations,
+    people,
+    records,
+    settings,
+    signing_in,
+    spaces,
+    transfer,
+)
+from ops.models import Job
 
 app_name = "console"
 
@@ -26,6 +40,10 @@ urlpatterns = [
     path(f"{CHAT}/messages/<int:seq>.json", conversations.message_json),
     path(f"{CHAT}/segments/<int:number>", conversations.conversation, {"panel": "segment"}),
     path(f"{CHAT}/search", conversations.conversation, {"panel": "search"}),
+    path(f"{CHAT}/state", conversations.conversation, {"panel": "state"}),
+    *(path(f"{SPACE}/{kind}", holdings.index, {"kind": kind}) for kind in holdings.LISTS),
+    path(f"{SPACE}/runs/<slug:run_id>", holdings.run),
+    path(f"{SPACE}/artifacts/<int:pk>/<int:version>", holdings.download),
     path(f"{SPACE}/settings", settings.tab, name="settings"),
     path(f"{SPACE}/settings/check", settings.check),
     path(f"{SPACE}/settings/preview", settings.preview),
@@ -40,6 +58,19 @@ urlpatterns = [
     path("users/<int:pk>/delete", people.delete),
     path("account", people.account),
     path("audit", audit.audit),
+    path("operations", operations.select, {"kind": Job.Kind.CLEAN}),
+    path("operations/erase", operations.select, {"kind": Job.Kind.ERASE_USER}),
+    path("operations/rebuild", operations.select, {"kind": Job.Kind.REBUILD}),
+    path("operations/confirm", operations.confirm),
+    path("operations/jobs/<slug:pk>", operations.job, name="job"),
+    path("operations/transfer", transfer.import_file),
+    path("operations/export", transfer.export),
+    path(f"operations/{CHAT}", corrections.overview, name="correct"),
+    path(f"operations/{CHAT}/rebuild", corrections.rebuild),
+    path(f"operations/{CHAT}/delete", corrections.delete),
+    path(f"operations/{CHAT}/<int:seq>/pin", corrections.pin, {"pinned": True}),
+    path(f"operations/{CHAT}/<int:seq>/unpin", corrections.pin, {"pinned": False}),
+    path(f"operations/{CHAT}/<int:seq>/redact", corrections.redact),
 ]
 
 for kinds in records.KINDS:

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -39,13 +39,16 @@ class Prose(forms.CharField):
 
 
 @contextmanager
-def shown_in(form: forms.BaseForm) -> Iterator[None]:
+def shown_in(form: forms.BaseForm, rewording: Mapping[str, str] | None = None) -> Iterator[None]:
     """Puts a service's refusal beside the field that it names."""
     try:
         yield
     except ApiError as error:
         field = error.param if error.param in form.fields else None
-        form.add_error(field, error.message.removeprefix(f"{field}: "))
+        message = error.message.removeprefix(f"{field}: ")
+        for theirs, ours in (rewording or {}).items():
+            message = message.replace(theirs, ours)
+        form.add_error(field, message)
 
 
 def posted(request: HttpRequest) -> QueryDict | None:

@@ -79,3 +79,9 @@ def names(records: Iterable[object]) -> str:
     found = [str(record) for record in records]
     more = f" and {len(found) - 3} more" if len(found) > 3 else ""
     return ", ".join(found[:3]) + more or "None"
+
+
+@register.filter
+def dotted(scope: dict[str, str]) -> str:
+    # Not `scope.values` in a template, which a parameter of that name would shadow.
+    return " · ".join(scope.values())

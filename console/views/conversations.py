@@ -24,6 +24,7 @@ PANELS: dict[str, Callable[..., panels.Panel]] = {
     "messages": panels.messages,
     "segment": panels.segment,
     "search": panels.found,
+    "state": panels.belongings,
 }
 
 

@@ -131,7 +131,7 @@ def agent_memory(request: HttpRequest, pk: int) -> HttpResponse:
     agent = _record("agents", pk)
     attached = list(agent.spaces.all())
     if request.method == "POST":
-        space = browsing.space_named(request.POST.get("space", "").replace("\0", ""))
+        space = browsing.space_named(request.POST.get("space", ""))
         others, adding = [each for each in attached if each != space], "remove" not in request.POST
         services.save_agent(agent, pages.actor(request), [*others, *[space] * adding])
         messages.success(request, f"{'Attached' if adding else 'Detached'} {space}.")

@@ -52,7 +52,7 @@ def preview(request: HttpRequest, slug: str) -> HttpResponse:
         return pages.outcome(request, "Correct the marked settings first.", ok=False)
     store, head = (
         store_of(space),
-        browsing.head_at(space, request.POST.get("conversation", "").replace("\0", "")),
+        browsing.head_at(space, request.POST.get("conversation", "")),
     )
     current = store.summary(head)[-panels.MOST_SEGMENTS :]
     try:

@@ -57,6 +57,9 @@ function showWhatApplies() {
 document.addEventListener("change", showWhatApplies);
 addEventListener("pageshow", showWhatApplies);
 
+// A count is withdrawn as soon as the form that it answers is changed.
+document.addEventListener("input", () => byId("counted")?.remove());
+
 // Live regions ask whether they changed: often while someone is looking, and never in a hidden tab.
 let lastSeen = Date.now();
 let lastPoll = 0;
