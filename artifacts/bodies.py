@@ -9,6 +9,8 @@ import io
 import os
 import select
 import socket
+import sys
+import threading
 import time
 from contextlib import suppress
 from wsgiref.types import WSGIEnvironment
@@ -16,7 +18,12 @@ from wsgiref.types import WSGIEnvironment
 from artifacts.storage import Readable
 
 HUNG_UP = getattr(select, "POLLRDHUP", select.POLLHUP)  # on Linux, a socket that never connected has POLLHUP
-LINGERING = 0.5  # seconds
+BYTES_RECEIVED = slice(128, 136)  # of Linux's `struct tcp_info`
+# Seconds. The first upload to see a socket is nearly always its owner, so the others outwait that one.
+FIRST_WAITS, OTHERS_WAIT = 0.5, 3
+
+_seen: set[int] = set()
+_looking = threading.Lock()
 
 
 def of(environ: WSGIEnvironment) -> tuple[Readable, int | None]:
@@ -29,36 +36,52 @@ def of(environ: WSGIEnvironment) -> tuple[Readable, int | None]:
 
 class _Chunked:
     def __init__(self, stream: Readable, port: int) -> None:
-        self._stream, self._port = stream, port
+        self._stream, self._port, self._size = stream, port, 0
 
     def read(self, size: int, /) -> bytes:
         if part := self._stream.read(size):
+            self._size += len(part)
             return part
-        suspects, deadline = _hung_up(self._port), time.monotonic() + LINGERING
-        while suspects:
-            if time.monotonic() > deadline:
+        deadlines = self._suspects()
+        while deadlines:
+            if time.monotonic() > min(deadlines.values()):
                 raise ConnectionAbortedError
             time.sleep(0.01)
-            suspects &= _hung_up(self._port)
+            deadlines = {inode: deadlines[inode] for inode in deadlines.keys() & _hung_up(self._port).keys()}
         return b""
 
+    def _suspects(self) -> dict[int, float]:
+        """The sockets that may be ours, each with the time by which it must have gone."""
+        with _looking:
+            found, now = _hung_up(self._port), time.monotonic()
+            deadlines = {
+                inode: now + (OTHERS_WAIT if inode in _seen else FIRST_WAITS)
+                for inode, received in found.items()
+                if not 0 < received < self._size
+            }
+            _seen.intersection_update(found)
+            _seen.update(deadlines)
+        return deadlines
 
-def _hung_up(port: int) -> set[int]:
-    """The inodes of this process's connections on `port` that the other side has closed."""
-    poller, found = select.poll(), set()
+
+def _hung_up(port: int) -> dict[int, int]:
+    """This process's hung-up connections on `port`, by inode, each with its bytes received or 0."""
+    poller, found = select.poll(), {}
     for name in os.listdir("/dev/fd"):
         poller.register(int(name), HUNG_UP)
-    for descriptor, events in poller.poll(0):
+    for descriptor in (descriptor for descriptor, events in poller.poll(0) if events & HUNG_UP):
         with suppress(OSError):  # it is no socket, or was closed meanwhile
-            if events & HUNG_UP and (inode := _inode_if_on(port, descriptor)) is not None:
-                found.add(inode)
+            connection = socket.socket(fileno=descriptor)
+            try:
+                if connection.getsockname()[1:2] == (port,):
+                    found[os.fstat(descriptor).st_ino] = _received(connection)
+            finally:
+                connection.detach()  # it is the server's to close
     return found
 
 
-def _inode_if_on(port: int, descriptor: int) -> int | None:
-    connection = socket.socket(fileno=descriptor)
-    try:
-        address = connection.getsockname()
-        return os.fstat(descriptor).st_ino if isinstance(address, tuple) and address[1] == port else None
-    finally:
-        connection.detach()  # it is the server's to close
+def _received(connection: socket.socket) -> int:
+    if sys.platform != "linux":
+        return 0
+    info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, BYTES_RECEIVED.stop)
+    return int.from_bytes(info[BYTES_RECEIVED], sys.byteorder)

@@ -49,7 +49,7 @@ class Source:
 
     def _cut_off(self) -> ApiError:
         return ApiError(
-            400, "incomplete_upload", f"The upload broke off at {self.size} bytes. Send it again."
+            408, "incomplete_upload", f"The upload broke off at {self.size} bytes. Send it again."
         )
 
 
