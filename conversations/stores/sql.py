@@ -21,6 +21,10 @@ from spaces import database
 
 Row = dict[str, Any]
 Statement = tuple[str, Sequence[Any]]
+BYTES_IN_USE = (
+    "SELECT (page_count - freelist_count) * page_size"
+    " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+)
 REST_AFTER_BATCH = 0.3  # of the time that it held the lock
 
 
@@ -189,9 +193,18 @@ def batch() -> Iterator[None]:
     time.sleep(min((time.monotonic() - started) * REST_AFTER_BATCH, 0.1))
 
 
-def empty_log() -> None:
-    """SQLite zeroes what it deletes, but its write-ahead log keeps the old pages for a while."""
+def scrub(rewrite_up_to: float = 0) -> bool:
+    """SQLite zeroes what it deletes, but old copies stay in its log and in pages that rows have left.
+
+    This empties the log. The pages go only with a rewrite of the file, which holds up writers, so it is done
+    only if the data takes at most that many bytes. False if a long read or write was in the way.
+    """
     if is_postgres() or in_transaction():
-        return
-    with _in_turn(), closing(sqlite3.connect(database.current().settings_dict["NAME"], timeout=1)) as own:
-        own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return True
+    with _in_turn(), closing(sqlite3.connect(database.current().settings_dict["NAME"], timeout=2)) as own:
+        try:
+            if rewrite_up_to and own.execute(BYTES_IN_USE).fetchall()[0][0] <= rewrite_up_to:
+                own.execute("VACUUM")
+            return not own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+        except sqlite3.OperationalError:
+            return False

@@ -1,5 +1,6 @@
 """Whoever holds a job's claim works on it: first the caller, then a worker. A dead one's claim lapses."""
 
+import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,8 +20,12 @@ from spaces.holdings import Selection
 from spaces.models import Space
 from spaces.responses import as_api_error
 
+logger = logging.getLogger(__name__)
+
 CLAIM_SECONDS = 6
 RETRY_AFTER = 5
+# The most data that SQLite rewrites after a job, while appends wait. Erasing a user is worth a longer pause.
+REWRITE, REWRITE_FOR_A_USER = 16 * 2**20, 128 * 2**20
 
 
 class Part(msgspec.Struct):
@@ -102,7 +107,7 @@ class Turn:
     def __init__(self, job: Job) -> None:
         self.job, self.parts = job, msgspec.json.decode(job.plan or "[]", type=list[Part])
         self.claimed = Job.objects.filter(pk=job.pk, claim=job.claim, status=Job.Status.RUNNING)
-        self.held, self.error, self.renewed = True, "", time.monotonic()
+        self.held, self.error, self.renewed = self.claimed.exists(), "", time.monotonic()
 
     @property
     def cursor(self) -> int:
@@ -174,7 +179,10 @@ def _close(job_id: str, status: Job.Status, actor: str) -> None:
         job = Job.objects.get(pk=job_id)
         action = f"{job.kind}.{'finished' if status == Job.Status.DONE else status}"
         audit.record(actor, action, Space(slug=job.space), job.pk, **_some(job.counts))
-    sql.empty_log()
+    if job.kind != Job.Kind.REBUILD:
+        limit = REWRITE_FOR_A_USER if "user_id" in job.filter_names else REWRITE
+        if not any(sql.scrub(limit if job.done else 0) for _ in range(2)):
+            logger.warning("SQLite was too busy to be scrubbed after a job. Run `memspace memory compact`.")
 
 
 def _some(counts: counting.Counts) -> counting.Counts:

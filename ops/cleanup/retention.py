@@ -53,7 +53,7 @@ def expire(seconds: float) -> None:
             unfinished |= _take_turn(expired)
             removed |= bool(expired.counts)
     if removed:
-        sql.empty_log()
+        sql.scrub()
 
 
 def _take_turn(expired: Expired) -> bool:

@@ -41,6 +41,9 @@ def add_to(parser: ArgumentParser) -> None:
     _add_job_options(clean)
     _add_job_options(command("rebuild", cleaning.rebuild, "Have summaries made again.", space=True))
 
+    summary = "Rewrite the SQLite file, so that it shrinks and keeps no byte of what was deleted."
+    commands.add_parser("compact", help=summary, description=summary).set_defaults(run=cleaning.compact)
+
     export = command("export", moving.export, "Write a space, or part of one, as JSON Lines.", space=True)
     export.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="a new file (default: standard output)"

@@ -1,5 +1,6 @@
 """`clean` and `rebuild`: count, ask, and then work through the job here, so that no worker is needed."""
 
+import math
 import sys
 import time
 from argparse import Namespace
@@ -7,6 +8,7 @@ from collections.abc import Sequence
 
 from django.core.management import CommandError
 
+from conversations.stores import sql
 from ops import cleanup
 from ops.cleanup import Kind, jobs
 from ops.models import Job
@@ -48,6 +50,14 @@ def rebuild(options: Namespace) -> None:
     if _confirmed(options, "Have their summaries made again?"):
         job = _run(Kind.REBUILD, selections)
         output.say(f"The server's worker will redo the summaries of {cleanup.in_words(job.counts)}.")
+
+
+def compact(options: Namespace) -> None:
+    if sql.is_postgres():
+        raise invalid("This is for SQLite. PostgreSQL has VACUUM FULL for it.")
+    if not sql.scrub(math.inf):
+        raise CommandError("The database is busy, or its disk is full. Try again.")
+    output.say("The database file was rewritten.")
 
 
 def _in_one_space(options: Namespace) -> list[Selection]:

@@ -108,10 +108,8 @@ def value_of(name: str, raw: msgspec.Raw) -> str:
 
 def _fields(text: bytes) -> Fields:
     fields = payloads.decode(text, Fields, envelope=2)
-    # The reader keeps the last of two fields with one name. Writing them again then comes out shorter.
-    if len(msgspec.json.format(text, indent=-1)) > len(
-        msgspec.json.format(msgspec.json.encode(fields), indent=-1)
-    ):
+    # The reader keeps the last of two fields with one name, and the other's quotes are then missing.
+    if text.count(b'"') != msgspec.json.encode(fields).count(b'"'):
         pairs = json.loads(text, object_pairs_hook=list, parse_int=str)
         name, times = Counter(name for name, _ in pairs).most_common(1)[0]
         if times > 1:

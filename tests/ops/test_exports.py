@@ -31,15 +31,18 @@ SAID = [
     {"role": "assistant", "content": [{"type": "tool_use", "id": "u", "name": "f", "input": {}}]},
     {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "u", "content": "ok"}]},
     {"type": "reasoning", "id": "r", "summary": []},
+    {"unknown": [None]},
+]
+EVENTS = [
+    {"author": "agent", "invocation_id": "a", "content": {"role": "model", "parts": [{"text": "Hello"}]}},
     {"author": "user", "invocation_id": "a", "content": {"role": "user", "parts": [{"text": "Hi"}]}},
     {"author": "user", "invocation_id": "b", "actions": {"rewind_before_invocation_id": "a"}},
-    {"unknown": [None]},
 ]
 
 
 def live_through(space, thread, chance):
-    at = ref(space, thread)
-    append(space, thread, chance.choice(SAID))
+    at, said = ref(space, thread), chance.choice([SAID, SAID, EVENTS])
+    append(space, thread, chance.choice(said))
     for step in range(25):
         seq = chance.randint(1, max(store_of(space).head(at.key).last_seq, 1))
         with suppress(ApiError):
@@ -53,7 +56,7 @@ def live_through(space, thread, chance):
                 case 3 | 4:
                     Job(space, None, at.key).run()
                 case _:
-                    append(space, thread, *chance.choices(SAID, k=4), values={f"k{step % 3}": step})
+                    append(space, thread, *chance.choices(said, k=4), values={f"k{step % 3}": step})
 
 
 def counters(head):
