@@ -15,7 +15,11 @@ def _broker() -> dict[str, Any]:
     folder.mkdir(exist_ok=True)
     folders = dict.fromkeys(("data_folder_in", "data_folder_out"), str(folder))
     options = {**folders, "control_folder": str(folder.with_name("broker-control")), "polling_interval": 0.05}
-    return {"broker_url": "filesystem://localhost//", "broker_transport_options": options}
+    return {
+        "broker_url": "filesystem://localhost//",
+        "broker_transport": "config.broker:Transport",
+        "broker_transport_options": options,
+    }
 
 
 def _every(seconds: float, task: str) -> dict[str, Any]:
