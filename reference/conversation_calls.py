@@ -130,7 +130,7 @@ PROXY = {
     "POST openai/chat/completions": Operation(
         "createChatCompletion",
         "Chat through the proxy",
-        Media({"application/json": Object, "text/event-stream": str}),
+        Media({"application/json": Object, "text/event-stream": {}}),
         "Adds the context, forwards the request with every other field untouched, and records both sides. "
         "Send the new messages or the whole history. The answer, or the error, is the provider's.",
         body=CHAT_REQUEST,

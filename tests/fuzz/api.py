@@ -5,12 +5,13 @@ schema, or an error in a server's log.
 """
 
 import argparse
+import copy
 import random
 import re
 import sys
 from collections import Counter
 from contextlib import ExitStack
-from itertools import count, cycle
+from itertools import count
 
 import requests
 import schemathesis
@@ -27,7 +28,7 @@ from tests.support.services import Postgres, Redis
 from tests.support.space import ok, unique
 
 CHECKS = [checks.status_code_conformance, checks.response_schema_conformance]
-MODES = list(schemathesis.GenerationMode)
+WITH_MESSAGES = ("messages", "commit", "completions")
 SCOPE = ("flow_id", "thread_id", "tenant_id")
 PATIENCE = 90  # seconds; a call may wait for 60
 
@@ -54,24 +55,67 @@ def harmless(body, base_url):
 
 
 class Fuzzer:
+    """Generating a request costs more than answering it, so each one goes to every target."""
+
+    def __init__(self, *targets):
+        self.targets, valid, broken = targets, *schemathesis.GenerationMode
+        schema = schemathesis.openapi.from_dict(concrete(ok(targets[0].server.admin.get("/openapi.json"))))
+        self.operations = [found.ok() for found in schema.get_all_operations()]
+        self.cases = {
+            each.label: each.as_strategy(valid) | each.as_strategy(broken) for each in self.operations
+        }
+
+    def round(self, number, examples):
+        for operation in self.operations:
+            for index, target in enumerate(self.targets):
+                target.prepare(operation, random.Random(f"{number} {index} {operation.label}"))
+            self._try(operation, number, examples)
+        for target in self.targets:
+            target.check_log()
+
+    def _try(self, operation, number, examples):
+        posts_messages = operation.label.startswith("POST") and operation.path.endswith(WITH_MESSAGES)
+
+        @seed(number)
+        @settings(
+            max_examples=examples,
+            phases=[Phase.generate],
+            deadline=None,
+            database=None,
+            suppress_health_check=list(HealthCheck),
+        )
+        @given(self.cases[operation.label], strategies.messages if posts_messages else st.none())
+        def send(case, messages):
+            parts = case.path_parameters, case.query, case.body
+            for target in self.targets:
+                case.path_parameters, case.query, case.body = map(copy.copy, parts)
+                target.try_out(case, messages)
+
+        send()
+
+
+class Target:
     def __init__(self, server, model):
         self.server, self.model, self.provider = server, model, model.register(server)
         self.document = ok(server.admin.get("/openapi.json"))
-        schema = schemathesis.openapi.from_dict(concrete(ok(server.admin.get("/openapi.json"))))
-        self.operations = [found.ok() for found in schema.get_all_operations()]
-        self.strategies = {}
         self.session = requests.Session()
         self.session.trust_env = False
         self.statuses, self.succeeded, self.failures = Counter(), set(), {}
 
-    def round(self, number, examples):
+    def prepare(self, operation, dice):
         """Each operation is tried on a space that holds a little of everything."""
-        self.random = random.Random(number)
-        for operation in self.operations:
-            self._try(operation, self._stocked(), number, examples)
-            self.model.requests.clear()
-        if logged := re.findall(r"^.*(?:ERROR|Traceback).*$", self.server.log(), re.MULTILINE):
-            self.failures["the log"] = f"{logged[:3]}\n{self.server.log()[-8000:]}"
+        self.random = dice
+        self.tour = self._stocked()
+        self.ids = self.tour.ids | self._own_ids(operation, self.tour)
+        self.model.requests.clear()
+
+    def try_out(self, case, messages):
+        self._admit(case, self.tour, self.ids, messages)
+        self._send(case)
+
+    def check_log(self):
+        if found := re.search("ERROR|Traceback", log := self.server.log()):
+            self.failures["the server's log"] = log[found.start() :][:6000]
 
     def _stocked(self):
         choose = self.random.choice
@@ -83,29 +127,6 @@ class Fuzzer:
         tour = Tour(space, self.document)
         tour.stock()
         return tour
-
-    def _try(self, operation, tour, number, examples):
-        if operation.label not in self.strategies:
-            self.strategies[operation.label] = st.one_of([operation.as_strategy(mode) for mode in MODES])
-        takes_messages = operation.method == "post" and operation.path.endswith(
-            ("messages", "commit", "completions")
-        )
-        ids = tour.ids | self._own_ids(operation, tour)
-
-        @seed(number)
-        @settings(
-            max_examples=examples,
-            phases=[Phase.generate],
-            deadline=None,
-            database=None,
-            suppress_health_check=list(HealthCheck),
-        )
-        @given(self.strategies[operation.label], strategies.messages if takes_messages else st.none())
-        def send(case, messages):
-            self._admit(case, tour, ids, messages)
-            self._send(case)
-
-        send()
 
     def _own_ids(self, operation, tour):
         """What an administration call or a job's address needs to find something."""
@@ -183,20 +204,21 @@ def main():
     with ExitStack() as stack:
         models, postgres, redis = map(stack.enter_context, (ModelServer(), Postgres(), Redis()))
         servers = [Server(env=env), Server(postgres.new_database(), redis.new_database(), env=env)]
-        fuzzers = [Fuzzer(stack.enter_context(server), models.new_model()) for server in servers]
-        examples = min(max(arguments.requests // 140, 2), 60)
-        for number, fuzzer in zip(count(arguments.seed), cycle(fuzzers)):
-            known = set(fuzzer.failures)
-            fuzzer.round(number, examples)
-            for name in fuzzer.failures.keys() - known:
-                print(f"FAILED {name}\n{fuzzer.failures[name]}\n")
-            statuses = sum((each.statuses for each in fuzzers), Counter())
+        targets = [Target(stack.enter_context(server), models.new_model()) for server in servers]
+        fuzzer, shown = Fuzzer(*targets), set()
+        for number in count(arguments.seed):
+            fuzzer.round(number, min(max(arguments.requests // 140, 2), 60))
+            for name, problem in (each for target in targets for each in target.failures.items()):
+                if name not in shown:
+                    shown.add(name)
+                    print(f"FAILED {name}\n{problem}\n")
+            statuses = sum((target.statuses for target in targets), Counter())
             print(f"{statuses.total():,} requests, by status: {dict(sorted(statuses.items()))}", flush=True)
             if statuses.total() >= arguments.requests:
                 break
-    unreached = {each.label for each in fuzzer.operations}.difference(*(each.succeeded for each in fuzzers))
+    unreached = set(fuzzer.cases).difference(*(target.succeeded for target in targets))
     print(f"Operations that never succeeded: {sorted(unreached) or 'none'}")
-    sys.exit(any(fuzzer.failures for fuzzer in fuzzers))
+    sys.exit(bool(shown))
 
 
 if __name__ == "__main__":
