@@ -145,7 +145,7 @@ def _message(entry: Entry) -> records.MessageLine:
         created_at=entry.created_at,
         tokens=entry.tokens,
         crc32=zlib.crc32(body),
-        redacted=entry.traits.redacted,
+        redacted=entry.traits if entry.traits.redacted else None,
         message=msgspec.Raw(body),
     )
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 from django.conf import settings
 
-from conversations import incoming, state
+from conversations import incoming, shapes, state
 from conversations.assembling import Assembly
 from conversations.incoming import Incoming
 from conversations.records import Bag, Segment, StateChange
@@ -186,5 +186,7 @@ def _incoming(line: records.MessageLine) -> Incoming:
         raise invalid(f"The message must be a JSON object: {error}.") from None
     message.rewinds = ""  # the conversation's line has them
     if line.redacted:
-        message.traits = msgspec.structs.replace(message.traits, redacted=True, signed=False)
+        if line.redacted.shape not in shapes.SHAPES:
+            raise invalid(f"{line.redacted.shape!r:.40} is no shape of message.")
+        message.traits = msgspec.structs.replace(line.redacted, redacted=True, preamble=False)
     return message

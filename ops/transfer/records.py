@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from conversations.records import Segment
+from conversations.records import Segment, Traits
 
 VERSION = 1
 
@@ -52,7 +52,7 @@ class MessageLine(Line, tag="message", kw_only=True, gc=False):
     created_at: Time
     tokens: Count = 0
     crc32: int = -1  # of the message's text: `tokens` is trusted only while that is unedited
-    redacted: bool = False
+    redacted: Traits | None = None  # what the message was, which its blanked text may no longer show
     message: msgspec.Raw
 
 

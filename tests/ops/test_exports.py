@@ -66,7 +66,7 @@ def counters(head):
 
 def test_any_history_comes_back_with_the_same_counters_and_context(new_space, store):
     source, target = (new_space(store=each, window_size=3, summary_tokens=40) for each in (store, "postgres"))
-    for seed in range(10):
+    for seed in range(145, 155):
         live_through(source, str(seed), random.Random(seed))
     load(target, export(source))
 

@@ -33,7 +33,7 @@ def source(embedded):
 def test_a_space_comes_back_whole_through_every_store(source, production, tmp_path):
     space, chat, run, large = source
     expected, (header, body) = seen_by_an_agent(chat, "ada"), exported(space)
-    assert '"state":"replaced"' in body and '"rewound"' in body and '"redacted":true' in body
+    assert '"state":"replaced"' in body and '"rewound"' in body and '"redacted":{' in body
 
     for store in "redis", "both":
         slug, path = unique("copy"), tmp_path / store
