@@ -1,8 +1,9 @@
 """Reading JSON from callers, within the stated limits."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, TypeVar
 from wsgiref.types import WSGIEnvironment
 
@@ -18,7 +19,7 @@ SURROGATE = re.compile(
     r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
 )
 NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-QUOTED = re.compile(rb'(?:"[^"]*+"?)++')
+BLOCK = 2**16
 DEPTH_CHANGE = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
 FIELD = re.compile(r"field `([^`]+)`|at `\$\.(\w+)")
 
@@ -68,9 +69,17 @@ def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
 def _check_nesting(text: str, limit: int) -> None:
     if text.count("[") + text.count("{") <= limit:
         return
-    # Once escapes are gone, quotes come in pairs. Most strings hold no bracket, and so end up empty.
-    unescaped = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
-    brackets = QUOTED.sub(b"", unescaped.translate(None, NOT_STRUCTURE).replace(b'""', b""))
-    depths = accumulate(map(DEPTH_CHANGE.__getitem__, brackets))
+    depths = accumulate(map(DEPTH_CHANGE.__getitem__, chain.from_iterable(_brackets(text))))
     if any(map(limit.__lt__, depths)):
         raise invalid(f"The JSON is nested more than {settings.MAX_NESTING} deep. Flatten it.")
+
+
+def _brackets(text: str) -> Iterator[bytes]:
+    """Those outside strings, a block at a time, so that a million tiny strings take no more memory."""
+    # Once escapes are gone, quotes come in pairs. Most strings hold no bracket, and so end up empty.
+    unescaped = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
+    structure, inside = unescaped.translate(None, NOT_STRUCTURE).replace(b'""', b""), 0
+    for start in range(0, len(structure), BLOCK):
+        parts = structure[start : start + BLOCK].split(b'"')
+        yield b"".join(parts[inside::2])
+        inside = (inside + len(parts) - 1) % 2
