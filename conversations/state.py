@@ -22,6 +22,8 @@ def shared_bags(partition: str, scope: Mapping[str, str], user_id: str) -> list[
 
 def change(draft: Draft, values: Values) -> None:
     """Each key replaces the stored one. Own keys are also journalled against `last_seq`, for forks."""
+    if len(values) > settings.MAX_STATE_KEYS:
+        raise too_large(f"A write sets at most {settings.MAX_STATE_KEYS} state keys. Nest them.", "state")
     head, own = draft.head, Bag(draft.head.id)
     app, *user = shared_bags(head.partition, head.scope, head.user_id or draft.ref.user_id)
     changes: dict[Bag, dict[str, str]] = {}

@@ -1,15 +1,16 @@
 """A caller's chat request. Every part of it stays the JSON text that was sent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
+from django.conf import settings
 
 from conversations import shapes
 from conversations.shapes import chat
 from gateway import likeness
 from gateway.likeness import Likeness
 from spaces import payloads
-from spaces.errors import invalid
+from spaces.errors import invalid, too_large
 
 
 class _Message(msgspec.Struct, gc=False):
@@ -59,17 +60,22 @@ class ChatRequest:
             parameters.setdefault("model", default_model)
         return msgspec.json.encode(parameters)
 
-    def _messages(self) -> list[tuple[_Message, msgspec.Raw]]:
-        text = self.parameters.get("messages", b"[]")
+    def _messages(self) -> Iterator[tuple[_Message, msgspec.Raw]]:
+        text, most = self.parameters.get("messages", b"[]"), settings.MAX_PROXY_MESSAGES
         try:
+            messages = msgspec.json.decode(text, type=list[msgspec.Raw])
+            if len(messages) > most:
+                raise too_large(
+                    f"A request holds at most {most} messages. Send only the new ones.", "messages"
+                )
             heads = msgspec.json.decode(text, type=list[_Message])
         except msgspec.DecodeError as error:
             raise invalid(f"messages must be a list of chat messages: {error}.", "messages") from None
-        if not heads:
+        if not messages:
             raise invalid("messages is missing or empty. Send at least one message.", "messages")
-        return list(zip(heads, msgspec.json.decode(text, type=list[msgspec.Raw]), strict=True))
+        return zip(heads, messages, strict=True)
 
-    def _sort(self, messages: list[tuple[_Message, msgspec.Raw]]) -> None:
+    def _sort(self, messages: Iterator[tuple[_Message, msgspec.Raw]]) -> None:
         for index, (head, raw) in enumerate(messages):
             role = chat.ROLES.get(head.role)
             if role is None:

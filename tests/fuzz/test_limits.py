@@ -12,7 +12,7 @@ from spaces import ratelimit
 from spaces.errors import ApiError
 from tests.support.proxy import PATH
 from tests.support.server import Server
-from tests.support.space import ok, user
+from tests.support.space import ok, turns, user
 
 MB = 2**20
 HELLO = b'{"messages":[{"role":"user","content":"Hello"}]}'
@@ -92,6 +92,21 @@ def test_a_message_may_be_nested_a_hundred_deep(space, path):
         assert refusal(space.post(path, content=body(depth))) == (400, "invalid_request")
     ok(space.post(path, content=body(100)))
     assert space.context()["messages"][0] == json.loads(body(100))["messages"][0]
+
+
+def test_a_write_of_too_many_state_keys_is_refused(space):
+    response = space.patch("/conversation/state", json=dict.fromkeys(map(str, range(50_001))))
+
+    assert refusal(response) == (413, "too_large")
+
+
+def test_a_resent_history_may_be_longer_than_a_batch_but_not_endless(space):
+    history = turns(600)
+    space.append(*history[:600]), space.append(*history[600:])
+
+    assert refusal(space.post(PATH, json={"messages": [{"role": "system"}] * 100_001})) == (413, "too_large")
+    ok(space.post(PATH, json={"messages": [*history, user("Hi")]}))
+    assert space.context()["last_seq"] == 1202
 
 
 def test_a_scope_value_has_up_to_512_characters_of_any_width(server):
