@@ -55,7 +55,7 @@ class ChatRequest:
 
     def forwarded(self, context: Sequence[msgspec.Raw], default_model: str) -> bytes:
         """The request for the provider: the caller's system messages around the context."""
-        parameters = self.parameters | {"messages": self._with_system_messages(context)}
+        parameters: dict[str, object] = {**self.parameters, "messages": self._with_system_messages(context)}
         if default_model:
             parameters.setdefault("model", default_model)
         return msgspec.json.encode(parameters)
