@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 
 from django.http import HttpRequest
 
+from console import pages
 from conversations.records import Head
 from conversations.stores import store_of
-from spaces import scopes
 from spaces.access import SLUG
 from spaces.errors import not_found
 from spaces.models import Space
@@ -47,7 +47,7 @@ class Listing:
 
     @property
     def version(self) -> str:
-        return scopes.digest([head.revision for head in self.heads])
+        return pages.version_of(*(head.revision for head in self.heads))
 
     def query(self, **more: object) -> str:
         """What keeps this page of the list in place as links are followed."""

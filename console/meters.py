@@ -1,6 +1,7 @@
 """The geometry of the window's gauge and of the chart of context size."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from conversations.records import Head, Segment
@@ -40,6 +41,16 @@ def gauge(head: Head, window: Window) -> Gauge:
     if turns / window.full.turns >= tokens / window.full.tokens:
         return Gauge(turns, window.full.turns, "turn", window.due.turns)
     return Gauge(tokens, window.full.tokens, "token", window.due.tokens)
+
+
+def shares(**tokens: int) -> list[tuple[str, int, float, float]]:
+    """Each part of a bar: its name, its tokens, and where it starts and how wide it is, in per cent."""
+    parts = {name: count for name, count in tokens.items() if count > 0}
+    unit, starts = 100 / max(sum(parts.values()), 1), accumulate(parts.values(), initial=0)
+    return [
+        (name, count, round(start * unit, 1), round(count * unit, 1))
+        for (name, count), start in zip(parts.items(), starts, strict=False)
+    ]
 
 
 def sampled_ids(head: Head) -> list[int]:

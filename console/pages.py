@@ -1,5 +1,6 @@
 """What every page shares: who may open it, who may post to it, and how a refusal looks."""
 
+import time
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -47,7 +48,8 @@ def page(get: Role | None = Role.VIEWER, post: Role | None = None) -> Callable[[
 def refusal(request: HttpRequest, error: ApiError) -> HttpResponse:
     if is_htmx(request):
         return HttpResponse(error.message, "text/plain; charset=utf-8", error.status)
-    context = {"title": TITLES.get(error.status, "Not available"), "message": error.message}
+    context: dict[str, Any] = {"title": TITLES.get(error.status, "Not available"), "message": error.message}
+    context["is_outage"] = error.status == 503
     return render(request, "console/refusal.html", context, status=error.status)
 
 
@@ -67,6 +69,11 @@ def is_htmx(request: HttpRequest) -> bool:
 def polled(request: HttpRequest) -> str:
     """The id of the live region that is asking whether it has changed."""
     return request.headers.get("HX-Trigger", "") if "X-Seen" in request.headers else ""
+
+
+def version_of(*revisions: int) -> str:
+    """It also moves on each minute, so that "just now" and "pending" do not outlast the truth."""
+    return f"{hash(revisions)}.{int(time.time() // 60)}"
 
 
 def unchanged(request: HttpRequest, version: object) -> HttpResponse | None:

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 from artifacts import browsing as files
 from console import browsing, meters, transcript
+from console.excerpts import excerpt
 from console.markdown import Markdown
 from console.transcript import Transcript
 from conversations import lifecycle, reading, search, shapes, state
@@ -27,7 +28,8 @@ MOST_FACTS = 120
 MOST_KEYS = 200
 PAGE = 50
 PAGE_BYTES = 4 * 2**20
-SEARCH_TOKENS = 6000
+MOST_MATCHES = 25
+SEARCH_TOKENS = 12_000
 LONGEST_QUERY = 500
 OVERDUE_SECONDS = 60
 
@@ -71,7 +73,16 @@ def agent_view(request: HttpRequest, space: Space, head: Head) -> Panel:
     del numbered[MOST_PINNED : MOST_PINNED + skipped]
     room = min(transcript.PAGE_CHARACTERS // max(len(numbered), 1), 4 * transcript.MOST_CHARACTERS)
     messages = [_as_sent(position, bytes(raw).decode(), written, room) for position, raw in numbered]
-    return {"context": context, "sent": messages, "skipped": skipped, "skipped_after": MOST_PINNED}
+    pinned = sum(entry.tokens for entry in written.values() if entry.seq in context.pinned)
+    summary = next((sent["tokens"] for sent in messages if not sent["seq"]), 0) if context.summary else 0
+    shares = meters.shares(Pinned=pinned, Summary=summary, Turns=context.tokens - pinned - summary)
+    return {
+        "context": context,
+        "shares": shares,
+        "sent": messages,
+        "skipped": skipped,
+        "skipped_after": MOST_PINNED,
+    }
 
 
 def messages(request: HttpRequest, space: Space, head: Head) -> Panel:
@@ -97,11 +108,12 @@ def segment(request: HttpRequest, space: Space, head: Head, number: int) -> Pane
 def found(request: HttpRequest, space: Space, head: Head) -> Panel:
     q = request.GET.get("q", "").strip()[:LONGEST_QUERY]
     hits = search.hits(lifecycle.ref_to(space, head), head, q, SEARCH_TOKENS) if q else []
-    hits = sorted(sorted(hits, key=lambda hit: hit.rank)[:PAGE], key=lambda hit: hit.entry.seq)
-    bubbles = Transcript(head).bubbles([hit.entry for hit in hits])
-    for bubble, hit in zip(bubbles, hits, strict=True):
-        bubble.is_hit = hit.is_match
-    return {"q": q, "bubbles": bubbles, "matches": sum(hit.is_match for hit in hits)}
+    best = sorted((hit for hit in hits if hit.is_match), key=lambda hit: hit.rank)[:MOST_MATCHES]
+    matches = [
+        (entry, *transcript.SPEAKERS[entry.traits.role], excerpt(entry.reading().full_text(), q))
+        for entry, _, _ in best
+    ]
+    return {"q": q, "matches": matches}
 
 
 def belongings(request: HttpRequest, space: Space, head: Head) -> Panel:

@@ -59,7 +59,7 @@ def _python(origin: str, space: Space, scope: dict[str, str], secret: str) -> st
         arguments = f"**{_literal(scope)}"
     return (
         f"{_imports(secret)}from memspace import Memspace\n\n"
-        f"client = Memspace({_literal(origin)}, api_key={_key(secret)}, space={_literal(space.slug)})\n"
+        f"client = Memspace({_literal(origin)}, key={_key(secret)}, space={_literal(space.slug)})\n"
         f"chat = client.conversation({arguments})\n"
         f"chat.append({_literal(HELLO)})\n"
         "print(chat.context().messages)"

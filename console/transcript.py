@@ -46,7 +46,6 @@ class Bubble:
     parts: list[Part] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     is_cut: bool = False
-    is_hit: bool = False
     is_result: bool = False
     idle: float = 0  # seconds since the message before, if that was long ago
     skipped: int = 0  # messages between it and the one shown before it

@@ -85,3 +85,9 @@ def names(records: Iterable[object]) -> str:
 def dotted(scope: dict[str, str]) -> str:
     # Not `scope.values` in a template, which a parameter of that name would shadow.
     return " · ".join(scope.values())
+
+
+@register.filter
+def shortly_before(seq: int) -> int:
+    """Where a page should start to show a message with what led up to it."""
+    return max(seq - 3, 0)

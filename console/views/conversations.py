@@ -44,7 +44,7 @@ def conversation(request: HttpRequest, slug: str, key: str, panel: str, **more: 
         head = store_of(space).head(key)
         if head is None:
             return HttpResponseClientRefresh()
-        if same := pages.unchanged(request, head.revision):
+        if same := pages.unchanged(request, pages.version_of(head.revision)):
             return same
     return _show(request, browsing.listing(request, space), browsing.head_at(space, key), panel, **more)
 
@@ -92,10 +92,10 @@ def _show(request: HttpRequest, listing: Listing, head: Head | None, panel: str,
         return render(request, "console/space/nothing.html", context | connecting.offer(request, space))
     context |= {"head": head, "panel": panel, "selected": head.key, "label": browsing.label_of(space, head)}
     context["here"] = here = f"{context['home']}/c/{head.key}"
-    context["poll"] = here if panel == "overview" else request.get_full_path()
-    context["poll"] += context["keep"] if panel == "overview" else ""
+    context["poll"] = here + context["keep"] if panel == "overview" else request.get_full_path()
     context["onward"] = f"{context['keep']}&" if context["keep"] else "?"
     context |= PANELS[panel](request, space, head, **more)
+    context["version"] = pages.version_of(context["head"].revision)
     context["fold"] = panels.fold_status(space, context["head"])
     context["panel_template"] = f"console/space/panels/{panel}.html"
     template = "live" if pages.polled(request) == "live" else "conversation"

@@ -23,6 +23,7 @@ class SignIn(LoginView):
 
     def form_valid(self, form: Any) -> HttpResponse:
         response = super().form_valid(form)
+        self.request.session.clear_expired()
         throttling.remember_browser(response, form.get_user().username)
         return response
 

@@ -112,4 +112,5 @@ document.addEventListener("htmx:responseError", ({ detail }) => {
 document.addEventListener("htmx:sendError", () => toast("The server is not answering."));
 
 document.querySelector("[aria-invalid=true]")?.focus();
-document.querySelector(".sidebar [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+const chosen = document.querySelector(".scope-list [aria-current]");
+if (chosen) byId("scope-list").scrollTop = chosen.offsetTop - byId("scope-list").clientHeight / 2;

@@ -26,7 +26,8 @@ def test_a_viewer_reads_and_searches_but_is_offered_no_change(site, sign_in):
 
     page.keyboard.press("/")
     page.keyboard.type("parcel\n")
-    expect(page.locator(".hit")).to_contain_text("Find my parcel.")
+    page.get_by_role("link", name="Show in place").click()
+    expect(page.locator(":target")).to_contain_text("Find my parcel.")
     page.get_by_role("link", name="What the agent sees").click()
     expect(page.get_by_text("**Found** it.", exact=True)).to_be_visible()
     page.get_by_role("link", name="Settings").click()

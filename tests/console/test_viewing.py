@@ -35,7 +35,7 @@ def test_each_store_shows_the_context_that_the_api_answers(make_space, admin_of)
     recent = range(context["recent"]["from_seq"], context["last_seq"] + 1)
     assert [int(seq) for seq in re.findall(r'<article id="m(\d+)"', page)] == list(recent)
     assert "My booking is ZFA04Y." in admin.get(f"{here}/segments/1").text
-    assert "My booking is ZFA04Y." in admin.get(f"{here}/search?q=booking").text
+    assert "My <mark>booking</mark> is ZFA04Y." in admin.get(f"{here}/search?q=bookings").text
     assert space.slug in admin.get(f"/?q={space.slug}").text
 
 
@@ -45,7 +45,7 @@ def test_looking_changes_and_renews_nothing(site):
             f"/spaces/{site.space.slug}/bindings", r'Last used"><time datetime="([^"]+)'
         )
         revision = site.admin.find(
-            f"/spaces/{site.space.slug}/c/{site.values['key']}", r'id="live".*?X-Seen": "(\d+)'
+            f"/spaces/{site.space.slug}/c/{site.values['key']}", r'id="live".*?X-Seen": "(-?\d+)'
         )
         return ok(site.space.get("/conversation")), last_used, revision
 
