@@ -27,9 +27,6 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
-    for name in list(os.environ):
-        if name.startswith("MEMSPACE_") and not name.startswith("MEMSPACE_TEST_"):
-            del os.environ[name]
     folder = tempfile.mkdtemp(prefix="memspace-tests-")
     config.add_cleanup(partial(shutil.rmtree, folder, ignore_errors=True))
     os.environ.update(
