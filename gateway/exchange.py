@@ -8,7 +8,8 @@ import msgspec
 
 from conversations import appending, correcting, incoming, reading, tail
 from conversations.incoming import Incoming
-from conversations.records import Head, View
+from conversations.records import Entry, Head, View
+from conversations.shapes.reading import as_text
 from conversations.stores import Draft, Store, store_of
 from conversations.window import window_of
 from gateway import history, likeness
@@ -41,7 +42,8 @@ class Exchange:
         last = draft.entries[-1:] or view.tail[-1:]
         if awaiting := any(entry.traits.calls or entry.traits.answers for entry in last):
             appending.add(store, draft, [msgspec.structs.replace(incoming.measure(AWAITED), tokens=0)])
-        extended = View(draft.head, view.segments, view.held, view.tail + draft.entries)
+        held, recent = ([*map(_acceptable, part)] for part in (view.held, view.tail + draft.entries))
+        extended = View(draft.head, view.segments, held, recent)
         messages = reading.built(self.ref, extended, max_tokens, q).messages
         if awaiting and messages and bytes(messages[-1]) == AWAITED.encode():
             messages.pop()
@@ -97,6 +99,19 @@ class Exchange:
         prompt = {likeness.of_message(message) for message in self.request.prompt}
         doubles = {entry.body.encode() for entry in stored if likeness.of_entry(entry) in prompt}
         return [message for message in messages if bytes(message) not in doubles]
+
+
+def _acceptable(entry: Entry) -> Entry:
+    """Providers give replies that they will not take back: with no content, or an empty list of calls.
+    One such reply in the log would have every later call refused."""
+    if entry.traits.role != "assistant" or entry.traits.calls or entry.traits.shape != "chat":
+        return entry
+    if '"content":"' in entry.body and '"tool_calls"' not in entry.body:
+        return entry
+    message = entry.message()
+    message.pop("tool_calls", None)
+    message["content"] = message.get("content") or as_text(message.get("refusal"))
+    return msgspec.structs.replace(entry, body=msgspec.json.encode(message).decode())
 
 
 def _copy(head: Head) -> Head:

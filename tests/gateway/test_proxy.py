@@ -122,6 +122,16 @@ def test_a_call_with_no_result_reaches_the_provider_with_a_stub(proxied, model, 
     assert proxied.messages() == [user("Weather?"), call("c1", "c2"), new[-1], assistant("Reply 1")]
 
 
+@one_server
+def test_a_reply_that_a_provider_would_refuse_is_stored_as_it_came_and_mended_on_its_way_back(proxied, model):
+    model.script(completion(None, "length"), completion("Hi", tool_calls=[]))
+
+    replies = [say(proxied, user("Hello")) for _ in range(3)]
+
+    assert proxied.messages()[1::2] == replies and replies[0] == assistant(None)
+    assert sent(model)[1::2] == [assistant(""), assistant("Hi")]
+
+
 def test_a_turn_is_replaced_only_once_the_provider_has_answered(proxied, model):
     proxied.append(*turns(2))
     model.script(500)
