@@ -13,6 +13,7 @@ from conversations.records import Bag, Contents, Entry, Head, Segment, StateChan
 from conversations.stores import codec, sql
 from conversations.stores.base import Filters, Store
 from conversations.stores.draft import Draft
+from conversations.stores.lookups import Among
 from conversations.window import UNLIMITED
 from spaces.models import Receipt
 
@@ -210,15 +211,15 @@ class DatabaseStore(Store):
 
     def delete(self, heads: Sequence[Head], idle_before: float | None = None) -> list[Head]:
         with transaction.atomic():
-            rows = models.Conversation.objects.filter(id__in=[head.id for head in heads])
+            rows = models.Conversation.objects.filter(Among("id", [head.id for head in heads]))
             if idle_before is not None:
                 rows = rows.filter(updated_at__lt=idle_before)
             # Locked first, so that an append either is deleted with the rest or starts a new conversation.
             gone = _heads(rows.select_for_update().order_by("id"))
             ids = [head.id for head in gone]
-            models.Conversation.objects.filter(id__in=ids).delete()
+            models.Conversation.objects.filter(Among("id", ids)).delete()
             for child in (models.Message, models.Segment, models.Label, models.StateChange, Receipt):
-                child.objects.filter(conversation_id__in=ids).delete()
+                child.objects.filter(Among("conversation_id", ids)).delete()
             self._drop_bags([Bag(conversation_id) for conversation_id in ids])
         return gone
 
@@ -237,7 +238,7 @@ class DatabaseStore(Store):
 
     def _drop_bags(self, bags: Sequence[Bag], before: float = UNLIMITED) -> None:
         digests = [self.bag_digest(bag) for bag in bags]
-        models.StateValue.objects.filter(bag__in=digests, written_at__lt=before).delete()
+        models.StateValue.objects.filter(Among("bag", digests), written_at__lt=before).delete()
 
     def heads_at(self, keys: Sequence[str]) -> list[Head]:
         return _heads(self._own().filter(key__in=keys))
