@@ -17,6 +17,9 @@ from spaces.errors import ApiError
 from spaces.holdings import Selection
 from spaces.models import AuditEntry, Space
 
+SPACE_COLUMNS = ("slug", "name", "store", "scope", "partition_key", "idle_ttl")
+JOB_COLUMNS = ("created_at", "kind", "space", "status", "progress", "result", "actor", "error")
+
 
 class Site(admin.AdminSite):
     """Its own registry, because Django's offers users and groups, which are the console's to change."""
@@ -35,7 +38,7 @@ site = Site()
 site.disable_action("delete_selected")
 
 
-class ReadOnly(admin.ModelAdmin):  # type: ignore[type-arg]
+class ReadOnly(admin.ModelAdmin):
     def has_module_permission(self, request: HttpRequest) -> bool:
         return site.has_permission(request)
 
@@ -53,8 +56,8 @@ class ReadOnly(admin.ModelAdmin):  # type: ignore[type-arg]
 
 @admin.register(Space, site=site)
 class SpaceAdmin(ReadOnly):
-    list_display = ["slug", "name", "store", "scope", "partition_key", "idle_ttl"]
-    fields = [*list_display, "flow", "artifact_store", "created_at", "updated_at"]
+    list_display = SPACE_COLUMNS
+    fields = [*SPACE_COLUMNS, "flow", "artifact_store", "created_at", "updated_at"]
     list_filter = ["store"]
     search_fields = ["slug", "name"]
     actions = ["clean", "erase_user", "rebuild", "export"]
@@ -120,8 +123,8 @@ class SpaceAdmin(ReadOnly):
 
 @admin.register(Job, site=site)
 class JobAdmin(ReadOnly):
-    list_display = ["created_at", "kind", "space", "status", "progress", "result", "actor", "error"]
-    fields = ["id", *list_display, "filter_names", "finished_at"]
+    list_display = JOB_COLUMNS
+    fields = ["id", *JOB_COLUMNS, "filter_names", "finished_at"]
     list_filter = ["status", "kind"]
     actions = ["cancel"]
 

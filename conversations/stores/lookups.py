@@ -4,7 +4,7 @@ import msgspec
 from django.db.models import F, Lookup
 
 
-class Among(Lookup):  # type: ignore[type-arg]
+class Among(Lookup):
     """`column IN values` with one parameter. Django prepares each value, at more cost than the query."""
 
     prepare_rhs = False

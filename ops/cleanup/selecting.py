@@ -34,9 +34,10 @@ def select(
         message = 'Nothing narrows this. Give part of a scope, a user_id or an idle time, or choose "all".'
         raise invalid(message, "all")
     idle_before = None if idle_for is None else time.time() - idle_for
-    # A bound space holds nothing of another flow, and what a user shares belongs to no flow.
-    flow_is_filled_in = "user_id" in filters and "flow_id" not in given
-    loose = ("flow_id",) if space.flow or flow_is_filled_in else ()
+    if space.flow and ("flow_id" not in given or "user_id" in given or everything):
+        filters.pop("flow_id", None)  # it holds no other flow's, and runs' sessions record no flow at all
+    # An agent's key fills in its flow, but what a user shares belongs to no flow.
+    loose = ("flow_id",) if "user_id" in filters and "flow_id" not in given else ()
     return [Selection(space, filters, idle_before, loose=loose)]
 
 

@@ -69,6 +69,10 @@ def import_(options: Namespace) -> None:
     output.say(f"{verb} {cleanup.in_words(report.imported)} into {place}.")
     if +report.existing:
         output.say(f"There already, and left alone: {cleanup.in_words(report.existing)}.")
+    if report.unknown:
+        output.say(
+            f"Messages of no known shape, which are kept as written and start no turn: {report.unknown:,}."
+        )
 
 
 def _notify(done: int, total: int) -> None:

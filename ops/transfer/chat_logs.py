@@ -2,15 +2,17 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
 
 import msgspec
 
-from conversations import incoming, state
+from conversations import incoming, shapes, state
 from conversations.assembling import Assembly
 from conversations.records import Bag, StateChange
+from conversations.shapes.chat import ROLES
 from conversations.stores import Draft
 from ops.transfer.lines import Lines
 from ops.transfer.options import Options
@@ -33,6 +35,10 @@ def read(lines: Lines, space: Space, options: Options, spool: Spool) -> None:
     for line in lines:
         log = Log(line, space)
         messages = incoming.prepare_all(log.messages())
+        for index, message in enumerate(messages):
+            if message.traits.role == "other":
+                _check_role(index, message.body)
+                spool.unknown += 1
         ref = _ref(log, space, options, spool, [message.body for message in messages])
         spool.check_new(ref.key)
         assembly, pager = Assembly(ref), Pager(spool, ref.key)
@@ -67,7 +73,7 @@ class Log:
 
     def messages(self) -> list[msgspec.Raw]:
         raw = self.take("messages")
-        if memoryview(raw)[:1] != b"[":
+        if memoryview(raw)[0] != ord("["):
             example = '{"id": "42", "messages": [{"role": "user", "content": "Hello"}]}'
             raise invalid(f'It has no "messages" list. A line holds one whole conversation, as in {example}.')
         return msgspec.json.decode(raw, type=list[msgspec.Raw])
@@ -91,7 +97,7 @@ class Log:
 
     def _object(self, name: str) -> Fields:
         raw = self.take(name)
-        if raw != NULL and memoryview(raw)[:1] != b"{":
+        if raw != NULL and memoryview(raw)[0] != ord("{"):
             raise invalid(f"Its {name!r} must be an object. If it means something else, rename it.")
         return {} if raw == NULL else _fields(bytes(raw))
 
@@ -104,6 +110,15 @@ def value_of(name: str, raw: msgspec.Raw) -> str:
     if WHOLE_NUMBER.fullmatch(text):
         return text.decode()
     raise invalid(f"Its {name!r} must be text or a whole number, not {text[:40].decode(errors='replace')}.")
+
+
+def _check_role(index: int, body: str) -> None:
+    """A message is stored as written, so a misspelt role would start no turn, and no model would take it."""
+    role = shapes.parse(body).get("role")
+    if isinstance(role, str) and role not in ROLES:
+        meant = re.sub(r"\W", "", unicodedata.normalize("NFKC", role[:40])).lower()
+        if meant in ROLES:
+            raise invalid(f"messages[{index}] has the role {role!r:.50}. Write it as {meant!r}.", "messages")
 
 
 def _fields(text: bytes) -> Fields:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from conversations import assembling
 from conversations.records import Contents, Entry, Head
@@ -34,6 +34,7 @@ class Report:
     created: bool = False  # the space was made for it
     imported: Counter[str] = field(default_factory=Counter)
     existing: Counter[str] = field(default_factory=Counter)  # left as they were
+    unknown: int = 0  # messages of no known shape: kept as written, but they start no turn
 
 
 def import_file(
@@ -43,7 +44,7 @@ def import_file(
     lines = Lines(stream)
     with closing(Spool()) as spool:
         space = _read(lines, options, spool)
-        report = Report(space, created=space.pk is None)
+        report = Report(space, created=space.pk is None, unknown=spool.unknown)
         _compare(spool, report, options)
         if options.dry_run:
             return report
@@ -90,7 +91,7 @@ def _header(lines: Lines) -> records.Header | None:
     return header
 
 
-def _refuse(line: bytes) -> None:
+def _refuse(line: bytes) -> NoReturn:
     if line.lstrip().startswith(b"["):
         raise invalid(
             f"This is a JSON array. {ONE_A_LINE} `jq -c '.[]' FILE` makes that of an array of them."

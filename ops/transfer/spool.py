@@ -28,6 +28,7 @@ _entries = msgspec.msgpack.Decoder(list[Entry]).decode
 
 class Spool:
     def __init__(self) -> None:
+        self.unknown = 0  # a chat log's messages of no known shape
         self._db = sqlite3.connect("")  # a temporary file, which has no name and goes with the process
         self._db.executescript(f"PRAGMA journal_mode=OFF; PRAGMA secure_delete=OFF; {TABLES}")
 

@@ -63,6 +63,7 @@ def test_a_file_reads_alike_however_it_was_saved(new_space, ending):
         (b"[]", "Expected `object`"),
         ({"id": "a", "conversation": HELLO}, 'no "messages" list'),
         ({"id": "a", "messages": [user("Hi"), "Hello"]}, "messages[1] must be an object"),
+        ({"id": "a", "messages": [{"role": "User ", "content": "Hi"}]}, "Write it as 'user'"),
         ({"id": 1.0, "messages": HELLO}, "text or a whole number"),
         ({"id": "", "messages": HELLO}, "empty"),
         ({"id": "a\0", "messages": HELLO}, "NUL"),
@@ -99,6 +100,13 @@ def test_a_bad_line_is_named_and_nothing_is_stored(new_space, line, cause):
 def test_a_file_of_another_kind_is_refused_with_the_cure(new_space, content, cause):
     with pytest.raises(ApiError, match=cause):
         load(new_space(), content)
+
+
+def test_messages_of_no_known_shape_are_kept_and_counted(new_space):
+    space, said = new_space(), [{"from": "human", "value": "Hi"}, user("Hello")]
+
+    assert load(space, {"id": "t", "messages": said}, scope=FLOW).unknown == 1
+    assert stored(space, "t")[1] == said
 
 
 def test_a_line_past_the_limit_is_refused(new_space, settings):

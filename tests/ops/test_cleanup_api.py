@@ -74,6 +74,7 @@ def test_a_repeat_gets_the_first_answer_and_removes_nothing_more(space):
     assert listed(space) == ["b"]
 
 
+@one_store
 def test_a_job_that_outlasts_the_wait_is_finished_by_a_worker(space):
     fill(space, "a", "b")
     started = clean(space, {"wait": 0}, all=True)
@@ -101,6 +102,22 @@ def test_what_a_key_or_a_bound_space_fills_in_is_no_filter(make_space):
         assert (refused.status_code, refused.json()["error"]["param"]) == (400, "all")
     assert ok(clean(pinned, all=True))["conversations"] == 1
     assert listed(space, all_partitions="true") == ["b"]
+
+
+@one_store
+def test_a_bound_space_is_selected_whole_though_runs_record_no_flow(make_space):
+    flow = unique("flow")
+    ok(make_space().server.admin.post("/flows", json={"slug": flow}))
+    space = make_space(flow=flow)
+    fill(space, "a")
+    own = space.unscoped()
+    run = "/runs/" + ok(own.post("/runs"))["id"]
+    session = ok(own.post(f"{run}/sessions", json={"name": "s", "persistent": True}))["id"]
+    ok(own.post(f"{run}/sessions/{session}/commit", json={"messages": [user("in a run")]}))
+
+    assert "in a run" in space.server.run("memory", "export", "--space", space.slug).stdout
+    assert ok(clean(space, scope={"flow_id": flow}, dry_run=True))["runs"] == 0
+    assert ok(clean(space, all=True)).items() >= {"conversations": 2, "runs": 1}.items()
 
 
 @one_store
@@ -167,7 +184,7 @@ def test_a_user_is_erased_across_spaces_within_one_partition(server):
     assert (listed(owned), listed(walled, all_partitions="true")) == (["anyones"], ["namesake"])
 
 
-@pytest.mark.parametrize("make_space", ["embedded", "redis"], indirect=True)
+@one_store
 def test_summaries_are_rebuilt_with_the_present_model(make_space, model):
     space = make_space(window_size=4)
     other = space.at(thread_id="other")

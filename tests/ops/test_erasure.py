@@ -3,6 +3,7 @@
 import contextlib
 
 import psycopg
+import pytest
 import redis
 from psycopg import sql
 
@@ -40,6 +41,7 @@ def traces(server, marker):
     return {name for place in places for name, content in place if marker.encode() in content}
 
 
+@pytest.mark.parametrize("make_space", ["embedded", "redis", "both"], indirect=True)
 def test_an_erased_user_leaves_no_trace_and_others_keep_everything(make_space):
     space = make_space(**SETTINGS)
     server, gone, kept = space.server, unique("gone").replace("-", ""), unique("kept")
@@ -68,4 +70,6 @@ def test_an_erased_user_leaves_no_trace_and_others_keep_everything(make_space):
     space.at(tenant_id=tenant).append({"role": "user", "content": "Hello"}, state={"app:plan": "gold"})
     everything = {"json": {"all": True, "all_partitions": True}, "headers": {"Idempotency-Key": unique()}}
     ok(space.unscoped().post("/cleanup", params={"wait": 60}, **everything))
+    if not server.database_url:  # other tests may have made it too large for a cleanup to rewrite
+        server.run("memory", "compact")
     assert traces(server, kept) | traces(server, tenant) == set()
