@@ -17,6 +17,7 @@ from summarizer.writers import Writer, Written
 
 # Neighbours of like depth merge first. With room for this many, depth is at most 8 after 500 folds.
 SLOTS = 6
+SHALLOW = 2
 SHORTEST_TARGET = 24
 
 
@@ -47,27 +48,26 @@ class Revision:
             return
         budget = self._prose_budget()
         while sum(segment.tokens for segment in self.active) > budget:
-            largest = max(self.active, key=lambda segment: segment.tokens)
-            if not self.window.recursive and len(self.active) > 1:
-                self._put(replace(self.active.pop(0), state="retired"))
-            elif self.window.recursive and (run := self._like_neighbours()):
-                self._merge(run)
-            elif len(self.active) < SLOTS and largest.tokens > (limit := self._fair_share(budget)):
-                self._shorten(largest, limit)
-            elif len(self.active) > 1:
-                self._merge(self.active[-2:])
-            else:
+            if len(self.active) == 1:
+                self._shorten(self.active[0], budget)
                 return
+            if not self.window.recursive:
+                self._put(replace(self.active.pop(0), state="retired"))
+                continue
+            run, largest = self._neighbours(), max(self.active, key=lambda segment: segment.tokens)
+            share = max(budget // (SLOTS - 1), 2)
+            # A few overlong segments would be merged again and again, each time one level deeper.
+            crowded = len(self.active) < SLOTS and largest.tokens > share
+            if crowded and (run[0].depth != run[-1].depth or run[0].depth >= SHALLOW):
+                self._shorten(largest, share)
+            else:
+                self._merge(run)
 
-    def _fair_share(self, budget: int) -> int:
-        if len(self.active) == 1:
-            return budget
-        return max(budget // (SLOTS - 1), min(SHORTEST_TARGET // 2, budget))
-
-    def _like_neighbours(self) -> list[Segment]:
-        """The shallowest run of one depth, as much of it as one call can take."""
+    def _neighbours(self) -> list[Segment]:
+        """The run of one depth whose merge is shallowest, or else the two newest, as far as one call takes."""
         runs = [list(run) for _, run in groupby(self.active, key=lambda segment: segment.depth)]
-        run = min((run for run in runs if len(run) > 1), key=lambda run: run[0].depth, default=[])
+        choices = [*(run for run in runs if len(run) > 1), self.active[-2:]]
+        run = min(choices, key=lambda run: max(segment.depth for segment in run))
         while len(run) > 2 and sum(segment.tokens + 10 for segment in run) > self.writer.chunk:
             run.pop()
         return run

@@ -147,7 +147,9 @@ class Layout:
                     for s in self.view.segments
                 ]
             )
-        layers.append(list(omissions.runs(sorted(_seqs(pieces)))))
+        # A repeated request counts as part of its segment, so that `recent` and `omitted` alone tell all.
+        verbatim = (seq for seq in _seqs(pieces) if seq > self.floor or seq in self.pins)
+        layers.append(list(omissions.runs(sorted(verbatim))))
         if altered := [
             (seq, seq, why) for piece in pieces if piece.altered for seq, why in piece.altered.items()
         ]:
