@@ -11,8 +11,9 @@ from markdown_it.token import Token
 
 # The parser's time goes with these characters, and on crafted input grows faster than their number.
 MARKUP = re.compile(r"[*_`~\[\]|#>\\]|^\s{0,8}(?:[-+]|\d{1,9}[.)])\s", re.MULTILINE)
-MOST_PER_TEXT = 800
-MOST_PER_PAGE = 2000
+PUNCTUATION = re.compile(r"[!$%&+:<=@^{}-]")  # the parser stops to look at these too
+PAGE_ALLOWANCE = 1500
+MESSAGE_ALLOWANCE = 5000  # for a message that is fetched by itself
 BRACKET_COST = 10
 
 
@@ -49,12 +50,14 @@ parser.add_render_rule("heading_close", lambda *_: "</p>")
 class Markdown:
     """Renders one page's texts. What would cost more than the page has left is shown as plain text."""
 
-    def __init__(self) -> None:
-        self.left = MOST_PER_PAGE
+    def __init__(self, allowance: int = PAGE_ALLOWANCE) -> None:
+        self.left = allowance
+        self.put_off = False  # the last text was left plain, though a request of its own could render it
 
     def __call__(self, text: str) -> SafeString:
         cost = _cost(text)
-        if not 0 < cost <= min(self.left, MOST_PER_TEXT):
+        self.put_off = self.left < cost <= MESSAGE_ALLOWANCE
+        if not 0 < cost <= self.left:
             return mark_safe(f'<p class="plain">{escape(text)}</p>')
         self.left -= cost
         return mark_safe(parser.render(text))
@@ -67,4 +70,5 @@ def _cost(text: str) -> int:
     lines = text.replace("\r", "\n").split("\n")
     # A table fills every short row up to its widest.
     cells = max(line.count("|") for line in lines) * len(lines) // 2
+    marks += len(PUNCTUATION.findall(text)) // 4
     return marks + 2 * len(lines) + cells + BRACKET_COST * text.count("[") + len(text) // 25

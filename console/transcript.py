@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from console.markdown import Markdown
+from console.markdown import MESSAGE_ALLOWANCE, Markdown
 from conversations.records import Entry, Head
 from conversations.shapes import Reading
 
 MOST_CHARACTERS = 8000
+MOST_WHEN_OPENED = 100_000
 MOST_PARTS = 30
 PAGE_CHARACTERS = 400_000
 LONG_PROMPT = 400
@@ -46,9 +47,15 @@ class Bubble:
     parts: list[Part] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     is_cut: bool = False
+    is_put_off: bool = False  # its Markdown is rendered once it is scrolled to
     is_result: bool = False
     idle: float = 0  # seconds since the message before, if that was long ago
     skipped: int = 0  # messages between it and the one shown before it
+
+
+def opened(head: Head, entry: Entry) -> Bubble:
+    """One message, with far more room than it has on a page."""
+    return Transcript(head, Markdown(MESSAGE_ALLOWANCE), MOST_WHEN_OPENED).bubbles([entry])[0]
 
 
 def pretty(text: str, most: int = MOST_CHARACTERS) -> str:
@@ -68,7 +75,8 @@ def cut(text: str, most: int = MOST_CHARACTERS) -> str:
 
 
 class Transcript:
-    def __init__(self, head: Head, markdown: Markdown | None = None) -> None:
+    def __init__(self, head: Head, markdown: Markdown | None = None, most: int = MOST_CHARACTERS) -> None:
+        self.most = most  # characters of each text
         self.head, self.markdown = head, markdown or Markdown()
         self.pins = set(head.pins)
         self.left = PAGE_CHARACTERS
@@ -99,6 +107,7 @@ class Transcript:
             self._fold(bubble, "code", "JSON", "", entry.body)
         elif reading.text:
             bubble.html = self.markdown(cut(reading.text, self._room(bubble, reading.text)))
+            bubble.is_put_off = self.markdown.put_off and not bubble.is_cut
         for call in reading.calls[:MOST_PARTS]:
             self._fold(bubble, "tool", "Call", call.name, call.arguments)
         bubble.is_cut |= max(len(reading.calls), len(reading.results)) > MOST_PARTS
@@ -111,7 +120,7 @@ class Transcript:
         bubble.parts.append(Part(icon, verb, cut(name, 80), text[:160], shown))
 
     def _room(self, bubble: Bubble, text: str) -> int:
-        room = MOST_CHARACTERS if self.left > 0 else 200
+        room = self.most if self.left > 0 else 200
         self.left -= min(len(text), room)
         bubble.is_cut |= len(text) > room
         return room

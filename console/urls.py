@@ -1,4 +1,5 @@
 from django.urls import path
+from django.views.generic import RedirectView
 
 from console.views import (
     audit,
@@ -26,6 +27,8 @@ urlpatterns = [
     path("sign-out", signing_in.sign_out, name="sign_out"),
     path("set-up/<token>", signing_in.set_up, name="set_up"),
     path("admin/login/", signing_in.from_django_admin),
+    path("favicon.ico", RedirectView.as_view(url="/static/console/mark.svg")),
+    path("admin", RedirectView.as_view(url="/admin/")),
     path("", spaces.spaces, name="spaces"),
     path("spaces", spaces.new_space, name="new_space"),
     path("demo", spaces.load_demo, name="demo"),
@@ -38,6 +41,7 @@ urlpatterns = [
     path(f"{CHAT}/context.json", conversations.context_json),
     path(f"{CHAT}/messages", conversations.conversation, {"panel": "messages"}),
     path(f"{CHAT}/messages/<int:seq>.json", conversations.message_json),
+    path(f"{CHAT}/messages/<int:seq>.html", conversations.message_body),
     path(f"{CHAT}/segments/<int:number>", conversations.conversation, {"panel": "segment"}),
     path(f"{CHAT}/search", conversations.conversation, {"panel": "search"}),
     path(f"{CHAT}/state", conversations.conversation, {"panel": "state"}),

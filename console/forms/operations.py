@@ -12,12 +12,12 @@ from spaces.models import Space
 UNITS = [(86400, "days"), (3600, "hours"), (60, "minutes"), (1, "seconds")]
 
 
-def space_field(**options: Any) -> forms.ModelChoiceField:  # type: ignore[type-arg]
+def space_field(**options: Any) -> forms.ModelChoiceField:
     options.setdefault("empty_label", "Choose one")
     return SpaceChoice(Space.objects.select_related("flow"), to_field_name="slug", **options)
 
 
-class SpaceChoice(forms.ModelChoiceField):  # type: ignore[type-arg]
+class SpaceChoice(forms.ModelChoiceField):
     def label_from_instance(self, obj: Space) -> str:
         """Names need not be unique, and a mistake here deletes the wrong data."""
         return obj.slug if obj.name == obj.slug else f"{obj.name} ({obj.slug})"

@@ -52,7 +52,7 @@ class PasswordForm(Styled, forms.Form):
             raise forms.ValidationError("This is not your current password.")
 
 
-class UserForm(Styled, forms.ModelForm):  # type: ignore[type-arg]
+class UserForm(Styled, forms.ModelForm):
     role = forms.ChoiceField(choices=ROLES)
     password = new_password("Password")
 

@@ -13,7 +13,7 @@ from spaces.models import AccessKey, Agent, Flow, Provider
 PERMISSIONS = ("read", "write", "delete", "proxy", "metrics", "admin")
 
 
-class RecordForm(Styled, forms.ModelForm):  # type: ignore[type-arg]
+class RecordForm(Styled, forms.ModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.pk and "slug" in self.fields:
@@ -103,7 +103,7 @@ class ProviderForm(RecordForm):
             if name in self.errors:
                 raise invalid(f"{self.fields[name].label}: {self.errors[name][0]}")
         services.set_provider_key(self.instance, self.new_key())
-        return self.instance  # type: ignore[no-any-return]
+        return self.instance
 
     def commit(self, actor: str) -> str:
         services.save_provider(self.instance, actor, self.new_key())

@@ -37,7 +37,7 @@ WORDING = {
 }
 
 
-class SpaceForm(Styled, forms.ModelForm):  # type: ignore[type-arg]
+class SpaceForm(Styled, forms.ModelForm):
     gcs_service_account = forms.CharField(
         label="Service account",
         required=False,
@@ -47,7 +47,7 @@ class SpaceForm(Styled, forms.ModelForm):  # type: ignore[type-arg]
     )
     scope = Words(max_length=1100)
     required_permissions = Words(required=False, max_length=4300)
-    prompt = Prose(required=False, strip=False)
+    prompt = Prose(required=False, strip=False, max_length=Space._meta.get_field("prompt").max_length)
 
     class Meta:
         model = Space

@@ -9,11 +9,11 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
-from console import browsing, pages, panels
+from console import browsing, pages, panels, transcript
 from console.browsing import Listing
 from console.pages import page
 from console.views import connecting
-from conversations.records import Head
+from conversations.records import Entry, Head
 from conversations.stores import store_of
 from spaces.errors import not_found
 from spaces.responses import json_response
@@ -65,12 +65,15 @@ def context_json(request: HttpRequest, slug: str, key: str) -> HttpResponse:
 
 @page()
 def message_json(request: HttpRequest, slug: str, key: str, seq: int) -> HttpResponse:
-    space = browsing.space_named(slug)
-    head = browsing.head_at(space, key)
-    entries = store_of(space).entries(head, seq, seq) if seq <= head.last_seq else []
-    if not entries:
-        raise not_found(f"There is no such message. The conversation ends at {head.last_seq}.")
-    return json_response(msgspec.Raw(entries[0].body))
+    return json_response(msgspec.Raw(_message(slug, key, seq)[1].body))
+
+
+@page()
+def message_body(request: HttpRequest, slug: str, key: str, seq: int) -> HttpResponse:
+    head, entry = _message(slug, key, seq)
+    here = reverse("console:conversation", args=[slug, key])
+    context = {"bubble": transcript.opened(head, entry), "head": head, "entry": entry, "here": here}
+    return render(request, "console/parts/message_body.html", context | {"is_opened": True})
 
 
 def frame(listing: Listing) -> dict[str, Any]:
@@ -84,6 +87,14 @@ def frame(listing: Listing) -> dict[str, Any]:
         "newest": listing.query(cursor=None),
         "older": listing.next_cursor and listing.query(cursor=listing.next_cursor),
     }
+
+
+def _message(slug: str, key: str, seq: int) -> tuple[Head, Entry]:
+    space = browsing.space_named(slug)
+    head = browsing.head_at(space, key)
+    for entry in store_of(space).entries(head, seq, seq) if seq <= head.last_seq else ():
+        return head, entry
+    raise not_found(f"There is no such message. The conversation ends at {head.last_seq}.")
 
 
 def _show(request: HttpRequest, listing: Listing, head: Head | None, panel: str, **more: int) -> HttpResponse:

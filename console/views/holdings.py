@@ -29,7 +29,7 @@ def index(request: HttpRequest, slug: str, kind: str) -> HttpResponse:
     names = given if kind == "artifacts" else (space.partition_key, "user_id")
     rows, following = LISTS[kind](
         space, {name: given[name] for name in names if given.get(name)}, PER_PAGE, before
-    )  # type: ignore[operator]
+    )
     return _render(request, space, kind, section=kind, rows=rows, following=following)
 
 

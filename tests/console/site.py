@@ -10,7 +10,7 @@ from tests.support.space import assistant, ok, turns, unique, user
 # Put in every field that a user fills. If it is ever read as markup, an element with this id appears.
 MARKUP = "\"'><img id=injected src=x>{{7*7}}"
 PASSWORD = "a long enough password"
-PUBLIC = {"sign-in", "sign-out", "set-up/<token>", "admin/login/"}
+PUBLIC = {"sign-in", "sign-out", "set-up/<token>", "admin/login/", "admin", "favicon.ico"}
 
 
 class Visitor:
@@ -128,7 +128,7 @@ def routes(values):
 
 def pages(values):
     """Those that are whole pages."""
-    parts = (".json", "/scopes", f"/artifacts/{values['spaces']}/0")
+    parts = (".json", ".html", "/scopes", f"/artifacts/{values['spaces']}/0")
     return [
         path + "?q=order" * path.endswith("/search")
         for path, view in routes(values)

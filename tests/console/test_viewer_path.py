@@ -46,3 +46,18 @@ def test_the_theme_follows_the_system_until_it_is_switched(site, open_page):
     expect(page.locator("body")).not_to_have_css("background-color", dark)
     page.get_by_role("button", name="light and dark").click()
     expect(page.locator("body")).to_have_css("background-color", dark)
+
+
+def test_what_a_page_had_no_room_for_is_fetched_when_it_is_wanted(site, open_page):
+    space = site.server.make_space(summarize=False)
+    lists = [assistant(f"**Plan {number}**\n\n" + "- *step*\n" * 150) for number in range(4)]
+    space.append(user("Plans, please."), *lists, assistant("word " * 3000 + "The end."))
+    page = open_page(site.server, site.viewer)
+    page.goto(f"/spaces/{space.slug}")
+    page.locator("#m2").scroll_into_view_if_needed()
+    expect(page.locator("#m2 strong")).to_have_text("Plan 0")
+    page.get_by_role("button", name="Show more").click()
+    expect(page.get_by_text("The end.")).to_be_visible()
+    space.append(user("Thanks a lot."))
+    expect(page.get_by_text("Thanks a lot.")).to_be_visible()
+    expect(page.get_by_text("The end.")).to_be_visible()

@@ -4,9 +4,10 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from console import demo, tasks
+from ops import schema
 from spaces.errors import ApiError
 
-PATIENCE = 20
+PATIENCE = 10
 
 
 class Command(BaseCommand):
@@ -14,6 +15,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
+            with schema.set_up_lock():  # it may be the first command ever run
+                schema.migrate()
             space = demo.make_space("command:demo")
             tasks.start_demo(space)
             deadline = time.monotonic() + PATIENCE
