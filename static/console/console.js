@@ -114,3 +114,8 @@ document.addEventListener("htmx:sendError", () => toast("The server is not answe
 document.querySelector("[aria-invalid=true]")?.focus();
 const chosen = document.querySelector(".scope-list [aria-current]");
 if (chosen) byId("scope-list").scrollTop = chosen.offsetTop - byId("scope-list").clientHeight / 2;
+
+// On a phone the scopes fill the first screen, so a chosen conversation is brought into view.
+if (matchMedia("(max-width: 760px)").matches && location.pathname.includes("/c/") && !location.hash) {
+  document.querySelector(".detail")?.scrollIntoView();
+}

@@ -29,7 +29,14 @@ def test_every_page_is_accessible_in_both_themes_fits_a_phone_and_keeps_markup_a
     page = open_page(site.server, site.admin, reduced_motion="reduce")
     empty = f"/spaces/{site.server.make_space().slug}"
     found = {}
-    for path in [*pages(site.values), empty, f"{empty}/runs", f"{empty}?thread_id=x", "/nowhere"]:
+    for path in [
+        *pages(site.values),
+        empty,
+        f"{empty}/runs",
+        f"{empty}?thread_id=x",
+        "/nowhere",
+        "/api/docs",
+    ]:
         page.goto(path)
         found[path] = problems(page)
     assert {path: listed for path, listed in found.items() if listed} == {}

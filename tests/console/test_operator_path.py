@@ -30,6 +30,7 @@ def test_an_operator_counts_confirms_and_finds_the_cleanup_in_the_audit(site, si
     assert space.at(flow_id="old", thread_id="a").log()
     click(page, "Confirm")
     expect(page.get_by_text("Done", exact=True)).to_be_visible()
+    expect(page.get_by_role("progressbar")).to_be_visible()
     assert not space.at(flow_id="old", thread_id="a").log()
     assert space.at(flow_id="new", thread_id="a").log()
     page.goto(f"/audit?space={space.slug}")
@@ -70,8 +71,8 @@ def test_an_export_is_imported_into_another_space_and_a_bad_line_is_named(site, 
         (broken, "f", "Line 2"),
         (download.value.path(), "", "Imported 1 conversation"),
     ]:
+        page.goto("/operations/transfer")
         page.get_by_label("Into").select_option(target.slug)
-        page.wait_for_load_state("networkidle")
         page.get_by_label("flow_id").fill(flow)
         page.get_by_label("File").set_input_files(file)
         click(page, "Import")
