@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING
 
 from conversations.records import Entry, Head, View
-from conversations.window import Window
+from conversations.window import Size, Window
 
 if TYPE_CHECKING:
     from conversations.stores.base import Store
 
 LONGEST_EXCHANGE = 2000
+BACKLOG_TOKENS = 12_000  # read at the least, so that a small window keeps the facts of what awaits a fold
 
 
 def load(store: "Store", head: Head, window: Window) -> View:
@@ -24,10 +25,11 @@ def _newest(store: "Store", head: Head, window: Window) -> list[Entry]:
     tail: list[Entry] = []
     turns, tokens, spare = 0, 0, LONGEST_EXCHANGE
     pins, first_page = set(head.pins), min(3 * window.most.turns + 2, 64)
+    reach = Size(window.most.turns, max(window.most.tokens, BACKLOG_TOKENS * window.summarize))
     for entry in store.backwards(head, window.floor(head) + 1, head.last_seq, first_page):
         if head.rewound and head.is_rewound(entry.seq):
             continue
-        if not window.most.holds(turns + 1, tokens):
+        if not reach.holds(turns + 1, tokens):
             spare -= 1
             if not spare or _apart(entry, tail[-1]):
                 break
