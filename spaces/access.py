@@ -13,7 +13,7 @@ from django.db import DatabaseError
 from django.utils import timezone
 
 from spaces import ratelimit
-from spaces.errors import ApiError, forbidden, not_found, unavailable
+from spaces.errors import ApiError, forbidden, unavailable
 from spaces.lease import Lease
 from spaces.models import AccessKey, Space
 
@@ -76,7 +76,9 @@ def _load_caller(digest: str) -> Caller:
 def _load_space(slug: str) -> Space:
     space = SLUG.fullmatch(slug) and Space.objects.select_related("flow").filter(slug=slug).first()
     if not space:
-        raise not_found(f"There is no space {slug!r:.80}. Check the slug in the console.")
+        raise ApiError(
+            404, "space_not_found", f"There is no space {slug!r:.80}. Check the slug in the console."
+        )
     return space
 
 
