@@ -46,7 +46,8 @@ def _exchange(entries: Sequence[Entry], start: int) -> Unit:
     shape = next((entry.traits.shape for entry in lead if entry.traits.calls), "")
     waiting = Counter(call for entry in lead for call in entry.traits.calls)
     results, strays = [], []
-    while waiting and end < len(entries) and entries[end].traits.role in ("tool", "event"):
+    between = ("tool", "event") if shape == "adk" else ("tool",)
+    while waiting and end < len(entries) and entries[end].traits.role in between:
         entry = entries[end]
         if entry.traits.role == "event" or (
             entry.traits.shape == shape and _settle(waiting, entry.traits.answers)
