@@ -19,6 +19,7 @@ from summarizer.writers import Writer, Written
 SLOTS = 6
 SHALLOW = 2
 SHORTEST_TARGET = 24
+WORTH_HALVING = 80  # tokens: halving less than this would lose much and save little
 
 
 class Revision:
@@ -104,7 +105,8 @@ class Revision:
             (entry.seq, entry.reading()) for entry in told if entry.traits.role not in ("event", "reasoning")
         ]
         found = facts.extract(readings)
-        target = self._target(found, sum(entry.tokens for entry in told) // 2)
+        source = sum(entry.tokens for entry in told)
+        target = self._target(found, max(source // 2, min(source, WORTH_HALVING)))
         written = (
             self.writer.summarize([reading for _, reading in readings], target) if readings else Written("")
         )
