@@ -169,7 +169,7 @@ if env.str("DATABASE_URL", ""):
     } | database.get("OPTIONS", {})
 else:
     database = {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "spaces.sqlite",
         "NAME": DATA_DIR / "memspace.sqlite3",
         "CONN_MAX_AGE": None,
         "OPTIONS": {

@@ -1,23 +1,22 @@
 """Plain SQL for the hot paths, on PostgreSQL and SQLite. Placeholders are `?`."""
 
-import fcntl
 import re
 import sqlite3
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 import psycopg
-from django.conf import settings
 from django.db import transaction
 
 from spaces import database
+from spaces.sqlite import groups
+from spaces.sqlite.turns import turn
 
 Row = dict[str, Any]
 Statement = tuple[str, Sequence[Any]]
@@ -139,58 +138,25 @@ def _sqlite(wrapper: Any) -> sqlite3.Connection:
 
 
 def _write_sqlite(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]]) -> bool:
-    connection = _sqlite(database.current())
-    with _sqlite_transaction(connection):
+    def apply(connection: sqlite3.Connection) -> bool:
         if not connection.execute(*guard).fetchall():
             return False
         for insert, rows in inserts:
             connection.executemany(_with_values(insert), rows)
         return True
 
-
-_turn = threading.Lock()
-
-
-@cache
-def _turnstile() -> IO[bytes]:
-    return open(settings.DATA_DIR / "write-lock", "ab")
-
-
-@contextmanager
-def _in_turn() -> Iterator[None]:
-    # SQLite's own waiting polls with growing sleeps, so writers queue on a lock that wakes them at once.
-    with _turn:
-        fcntl.flock(_turnstile(), fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            fcntl.flock(_turnstile(), fcntl.LOCK_UN)
-
-
-@contextmanager
-def _sqlite_transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    if connection.in_transaction:
-        yield
-        return
-    with _in_turn(), connection:
-        connection.execute("BEGIN IMMEDIATE")
-        yield
+    own = _sqlite(database.current())
+    return apply(own) if own.in_transaction else groups.commit(own, apply)
 
 
 @contextmanager
 def batch() -> Iterator[None]:
-    """One transaction of a long job. SQLite has one writer, so it queues with the appends and then rests."""
-    if is_postgres() or in_transaction():
-        with transaction.atomic():
-            yield
-        return
-    with ExitStack() as turn:
-        turn.enter_context(_in_turn())
+    """One transaction of a long job. SQLite has one writer, so the job then rests and lets appends in."""
+    with transaction.atomic():
         started = time.monotonic()
-        with transaction.atomic():
-            transaction.on_commit(turn.close)  # before the other hooks, which may write
-            yield
-    time.sleep(min((time.monotonic() - started) * REST_AFTER_BATCH, 0.1))
+        yield
+    if not (is_postgres() or in_transaction()):
+        time.sleep(min((time.monotonic() - started) * REST_AFTER_BATCH, 0.1))
 
 
 def scrub(rewrite_up_to: float = 0) -> bool:
@@ -201,7 +167,7 @@ def scrub(rewrite_up_to: float = 0) -> bool:
     """
     if is_postgres() or in_transaction():
         return True
-    with _in_turn(), closing(sqlite3.connect(database.current().settings_dict["NAME"], timeout=2)) as own:
+    with turn(), closing(sqlite3.connect(database.current().settings_dict["NAME"], timeout=2)) as own:
         try:
             if rewrite_up_to and own.execute(BYTES_IN_USE).fetchall()[0][0] <= rewrite_up_to:
                 own.execute("VACUUM")
