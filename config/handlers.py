@@ -19,6 +19,7 @@ SPACES = "/api/v1/spaces/"
 HOT: dict[tuple[str, str], tuple[Callable[[SpaceCall], hot.Answer], str, Sequence[str]]] = {
     ("POST", "messages"): (hot.append, "write", ()),
     ("GET", "context"): (hot.context, "read", hot.CONTEXT_OPTIONS),
+    ("GET", "conversation"): (hot.load, "read", ()),
 }
 STATUS = {200: "200 OK", 201: "201 Created"}
 
@@ -49,7 +50,7 @@ def _lingering(environ: WSGIEnvironment, refusal: bytes) -> Iterator[bytes]:
 
 
 def serve_hot(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes] | None:
-    """Append and context, without the resolver, the request signals and DRF. None for any other call."""
+    """The hot calls, without the resolver, the request signals and DRF. None for any other call."""
     slug, _, endpoint = environ["PATH_INFO"].removeprefix(SPACES).partition("/")
     route = HOT.get((environ["REQUEST_METHOD"], endpoint))
     if route is None:

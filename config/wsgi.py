@@ -1,4 +1,4 @@
-"""The web application: the two hot calls, the rest of the API, and the console."""
+"""The web application: the hot calls, the rest of the API, and the console."""
 
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment

@@ -99,7 +99,7 @@ class Conversation(SpaceView):
     needs = {"DELETE": "delete"}
 
     def get(self, request: Request, slug: str) -> HttpResponse:
-        return json_response(lifecycle.load(self.call.ref()))
+        return HttpResponse(*hot.load(self.call))
 
     def post(self, request: Request, slug: str) -> HttpResponse:
         ref, body = self.call.ref(), self.call.json(CreateBody, envelope=1)

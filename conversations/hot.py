@@ -1,11 +1,11 @@
-"""Append and context, which sit on the path of every model call.
+"""Append, context and load, which sit on the path of every model call.
 
 They are plain functions, so that `config.wsgi` can call them without DRF; the views in `api` call them too.
 """
 
 import msgspec
 
-from conversations import appending, incoming, reading
+from conversations import appending, incoming, lifecycle, reading
 from conversations.state import Values
 from spaces.calls import SpaceCall
 from spaces.errors import invalid
@@ -46,3 +46,7 @@ def context(call: SpaceCall) -> Answer:
         TEXT if text else JSON,
         200,
     )
+
+
+def load(call: SpaceCall) -> Answer:
+    return msgspec.json.encode(lifecycle.load(call.ref())), JSON, 200

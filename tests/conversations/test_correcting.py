@@ -61,8 +61,9 @@ def test_a_pinned_message_stays_verbatim_through_every_fold_with_its_call(make_s
 def test_redacted_text_is_at_once_gone_and_the_summary_is_rebuilt(make_space, model):
     space = make_space(window_size=2, summary_tokens=120)
     space.configure(provider=model.register(space.server))
-    model.answer = lambda request: "They spoke at length of parcels and depots. " * 2 + (
-        "The card is QX-77120-ZZ." * ("QX-77120-ZZ" in request.text)
+    model.answer = lambda request: (
+        "They spoke at length of parcels and depots. " * 2
+        + ("The card is QX-77120-ZZ." * ("QX-77120-ZZ" in request.text))
     )
     written = [user("My card is QX-77120-ZZ."), *turns(8)]
     context = one_by_one(space, written)

@@ -26,7 +26,9 @@ def test_messages_come_back_as_written(space):
 
 
 def test_half_an_emoji_becomes_a_replacement_character(space):
-    body = r'{"messages":[{"role":"user","content":"\ud83d \ud83d\ude00 \\ud83d"}],"state":{"k\udc00":"\u0000"}}'
+    body = (
+        r'{"messages":[{"role":"user","content":"\ud83d \ud83d\ude00 \\ud83d"}],"state":{"k\udc00":"\u0000"}}'
+    )
     ok(space.post("/messages", content=body))
     assert space.messages() == [user("\ufffd 😀 \\ud83d")]
     assert ok(space.get("/conversation"))["state"] == {"k\ufffd": "\0"}
@@ -44,7 +46,14 @@ def test_the_log_numbers_messages_and_turns_and_pages_both_ways(space):
     assert space.append(*first) == {"first_seq": 1, "last_seq": 4}
     assert space.append(*turns(1)) == {"first_seq": 5, "last_seq": 6}
     log = space.log()
-    assert [(entry["seq"], entry["turn"]) for entry in log] == [(1, 0), (2, 1), (3, 1), (4, 1), (5, 2), (6, 2)]
+    assert [(entry["seq"], entry["turn"]) for entry in log] == [
+        (1, 0),
+        (2, 1),
+        (3, 1),
+        (4, 1),
+        (5, 2),
+        (6, 2),
+    ]
     assert abs(datetime.now(UTC) - datetime.fromisoformat(log[0]["created_at"])).total_seconds() < 600
 
     def page(**params):
@@ -61,7 +70,10 @@ def test_the_log_numbers_messages_and_turns_and_pages_both_ways(space):
 @pytest.mark.parametrize("make_space", ["embedded"], indirect=True)
 def test_arguments_and_chinese_are_counted_and_an_image_costs_a_fixed_amount(space):
     def image(size):
-        return {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:," + "A" * size}}]}
+        return {
+            "role": "user",
+            "content": [{"type": "image_url", "image_url": {"url": "data:," + "A" * size}}],
+        }
 
     call = DIALECTS["chat"].call("c1", arguments={"text": "lorem ipsum " * 1700})
     space.append(*call, user("颐和园的门票多少钱" * 50), user("ninechars" * 50), image(100), image(500_000))

@@ -77,7 +77,12 @@ def test_folds_cover_each_message_once_and_never_part_a_call_from_its_results(di
 
 @dialects
 def test_a_tool_pair_survives_every_window_size_and_cap(dialect):
-    messages = [*dialect.user("Where is it?"), *dialect.call("c1"), *dialect.answer("c1"), *dialect.say("Here.")]
+    messages = [
+        *dialect.user("Where is it?"),
+        *dialect.call("c1"),
+        *dialect.answer("c1"),
+        *dialect.say("Here."),
+    ]
     for size in range(1, 70):
         for summarize in (True, False):
             conversation = Offline(window(tokens=size, summarize=summarize))

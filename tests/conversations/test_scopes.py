@@ -7,7 +7,16 @@ from tests.support.space import ok, turns, user
 
 def test_values_are_compared_exactly(make_space):
     space = make_space(scope=["user_id", "thread_id"])
-    pairs = [("a", "1"), ("b", "1"), ("A", "1"), ("a ", "1"), ("a:b", "c"), ("a", "b:c"), ("é", "1"), ("e\u0301", "1")]
+    pairs = [
+        ("a", "1"),
+        ("b", "1"),
+        ("A", "1"),
+        ("a ", "1"),
+        ("a:b", "c"),
+        ("a", "b:c"),
+        ("é", "1"),
+        ("e\u0301", "1"),
+    ]
     for pair in pairs:
         space.at(user_id=pair[0], thread_id=pair[1]).append(user(repr(pair)))
     for pair in pairs:
