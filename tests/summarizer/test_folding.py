@@ -104,7 +104,11 @@ def test_a_backlog_is_folded_in_chunks_that_the_model_takes(make_modelled, model
     space.append(*turns(500))
     space.append(*turns(500, 501))
     context = space.context(wait=60)
-    assert (context["omitted"], context["summary"]["provisional"], context["fold_pending"]) == ([], False, False)
+    assert (context["omitted"], context["summary"]["provisional"], context["fold_pending"]) == (
+        [],
+        False,
+        False,
+    )
     taken = " ".join(request.text for request in model.requests if len(request.text) <= refuses_over)
     assert len(re.findall(r"Where is parcel \d+\?", taken)) == context["summary"]["to_seq"] // 2
 

@@ -73,7 +73,9 @@ class Adk:
         return self.event("helper", "model", calls)
 
     def answer(self, *ids, text="found"):
-        results = [{"function_response": {"id": id, "name": "look_up", "response": {"r": text}}} for id in ids]
+        results = [
+            {"function_response": {"id": id, "name": "look_up", "response": {"r": text}}} for id in ids
+        ]
         return self.event("helper", "user", results)
 
 

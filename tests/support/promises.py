@@ -85,4 +85,6 @@ def assert_sound(context, written):
 
 def _text(message):
     content = message.get("content")
-    return content if isinstance(content, str) else "".join(block.get("text", "") for block in blocks(message))
+    return (
+        content if isinstance(content, str) else "".join(block.get("text", "") for block in blocks(message))
+    )
