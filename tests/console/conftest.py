@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.console.site import PASSWORD, Visitor, furnish
+from tests.sessions.conftest import Cloud
 from tests.support import programs
 from tests.support.server import Server
 
@@ -16,12 +17,15 @@ QUIET = [
 @pytest.fixture(scope="session")
 def site(model_server):
     """A server of the console's own, with one user of each role."""
-    with Server(workers=1) as server:
+    cloud = Cloud()
+    with cloud.emulator, cloud.http, Server(env={"MEMSPACE_GCS_ENDPOINT": cloud.url}, workers=1) as server:
         admin = Visitor(server, "admin", server.admin_password)
         names = {role: admin.add_user(role) for role in ("operator", "viewer")}
         visitors = {role: Visitor(server, name) for role, name in names.items()}
         space, values = furnish(server, admin, model_server.new_model())
-        yield SimpleNamespace(server=server, admin=admin, names=names, space=space, values=values, **visitors)
+        yield SimpleNamespace(
+            server=server, cloud=cloud, admin=admin, names=names, space=space, values=values, **visitors
+        )
 
 
 # Not for the whole session: Playwright keeps an event loop running, which Django and asyncio.run refuse.

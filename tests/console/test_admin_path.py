@@ -141,6 +141,15 @@ def test_a_storage_test_names_the_fault_and_no_page_gives_the_account_back(site,
     expect(page.get_by_text("Nothing was saved.")).to_be_visible()
     assert "top-secret" not in page.content()
 
+    working = site.cloud.settings()
+    page.get_by_label("Bucket").fill(working["gcs_bucket"])
+    page.get_by_label("Service account").fill(working["gcs_service_account"])
+    click(page, "Save changes")
+    expect(page.get_by_text("Saved. Every agent")).to_be_visible()
+    click(page, "Test connection")
+    expect(page.locator("#storage-outcome")).to_contain_text("Connected.")
+    assert site.cloud.account["private_key"] not in page.content()
+
 
 def test_a_space_is_deleted_only_after_its_slug_is_typed(site):
     space = site.server.make_space()
