@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from config import exposure, logs
 from config.environment import Env, data_folder, generated_secret
+from spaces import postgres
 
 VERSION = "0.1.0"
 BASE_DIR = Path(__file__).resolve().parent.parent
@@ -165,7 +166,13 @@ if env.str("DATABASE_URL", ""):
         "application_name": CONNECTION_NAME,
         "connect_timeout": 2,
         "prepare_threshold": 5,  # Django's own cursors never prepare; the hot paths' do
-        "pool": {"min_size": 1, "max_size": env.int("DATABASE_POOL_SIZE", 10), "timeout": 2},
+        "pool": {
+            "min_size": 1,
+            "max_size": env.int("DATABASE_POOL_SIZE", 10),
+            "timeout": 2,
+            "reconnect_timeout": 1,  # or its back-off would make an outage last up to twice as long
+            "connection_class": postgres.Connection,
+        },
     } | database.get("OPTIONS", {})
 else:
     database = {

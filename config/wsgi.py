@@ -11,7 +11,9 @@ from django.core.handlers.wsgi import WSGIHandler  # noqa: E402
 
 from config.handlers import ApiHandler, serve_hot  # noqa: E402
 from ops.monitoring.requests import PROBES, observed  # noqa: E402
+from spaces import postgres  # noqa: E402
 
+postgres.Connection.impatient = True
 api, console = ApiHandler(), WSGIHandler()
 
 

@@ -69,14 +69,14 @@ def query(statement: str, params: Sequence[Any]) -> list[Any]:
         return _sqlite(wrapper).execute(statement, params).fetchall()
     if wrapper.connection is not None:
         wrapper.validate_no_broken_transaction()
-        return _execute(wrapper, wrapper.connection, statement, params)
+        return _execute(wrapper.connection, statement, params)
     # Straight from Django's pool: opening the wrapper costs more than the statement does.
     pool = wrapper.pool
     if pool.closed:
         pool.open()
     connection = pool.getconn()
     try:
-        return _execute(wrapper, connection, statement, params)
+        return _execute(connection, statement, params)
     finally:
         pool.putconn(connection)
 
@@ -99,15 +99,8 @@ def write_if(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]]) -> b
         return False
 
 
-def _execute(
-    wrapper: Any, connection: psycopg.Connection[Any], statement: str, params: Sequence[Any]
-) -> list[Any]:
-    try:
-        return psycopg.RawCursor(connection).execute(_numbered(statement), params, prepare=True).fetchall()
-    except psycopg.OperationalError:
-        if connection.closed:
-            wrapper.pool.drain()  # the server restarted, so the idle connections are dead too
-        raise
+def _execute(connection: psycopg.Connection[Any], statement: str, params: Sequence[Any]) -> list[Any]:
+    return psycopg.RawCursor(connection).execute(_numbered(statement), params, prepare=True).fetchall()
 
 
 @cache

@@ -158,6 +158,35 @@ def test_a_writer_killed_between_its_commit_and_the_cache_update_leaves_nothing_
     eventually(lambda: answers(writer.server))
 
 
+@pytest.mark.parametrize("outage", [database_down, database_frozen])
+def test_without_the_database_callers_get_a_quick_503_and_then_recover(cluster, outage):
+    spaces = [space for store in ("both", "postgres") for space in through_each(cluster, store=store)]
+    for space in spaces[::2]:
+        space.append(user("before"))
+    request = {"json": {"messages": [user("during")]}, "headers": {"Idempotency-Key": unique()}}
+    with outage(cluster), ThreadPoolExecutor(12) as pool, within(7):
+        calls = [pool.submit(space.post, "/messages", **request) for space in spaces[::3]]
+        calls += [pool.submit(space.get, "/messages") for space in spaces]
+        calls += [pool.submit(spaces[2].get, "/context"), pool.submit(spaces[0].server.admin.get, "/spaces")]
+        for response in (call.result(timeout=60) for call in calls):
+            assert (response.status_code, response.headers["Retry-After"]) == (503, "1")
+            assert "database" in response.json()["error"]["message"]
+    with within(4):
+        for space in spaces[:2]:
+            eventually(lambda space=space: space.post("/messages", **request).is_success)
+            assert eventually(space.context)["messages"] == [user("before"), user("during")]
+
+
+def test_a_statement_that_only_waits_for_a_lock_is_not_given_up(cluster):
+    space, _ = through_each(cluster, store="postgres")
+    space.append(user("one"))
+    with ThreadPoolExecutor() as pool, cluster.connect() as holder:
+        holder.execute(LOCK_NEWEST)
+        sent = pool.submit(space.append, user("two"))
+        time.sleep(1.6)
+    assert sent.result()["last_seq"] == 2
+
+
 def test_acknowledged_writes_survive_kill_9_of_everything_and_the_loss_of_redis(cluster):
     spaces = [through_each(cluster, store=store, window_size=4)[0] for store in ("both", "postgres")]
     for space in spaces:
