@@ -107,7 +107,7 @@ class Conversation(SpaceView):
 
     def delete(self, request: Request, slug: str) -> HttpResponse:
         ref, actor = self.call.ref(), self.call.caller.actor
-        return json_response(receipts.once(self.call.claim(), lambda: lifecycle.delete(ref, actor)))
+        return json_response(lifecycle.delete(ref, actor, self.call.claim()))
 
 
 class State(SpaceView):

@@ -9,7 +9,7 @@ from conversations import signals, state
 from conversations.records import Head
 from conversations.stores import Draft, Store, store_of
 from conversations.window import window_of
-from spaces import audit
+from spaces import audit, receipts
 from spaces.errors import conflict, not_found
 from spaces.models import Space
 from spaces.receipts import Claim
@@ -116,7 +116,14 @@ def end(ref: Ref) -> dict[str, bool]:
     return {"ended": head is not None}
 
 
-def delete(ref: Ref, actor: str) -> dict[str, bool]:
+def delete(ref: Ref, actor: str, claim: Claim | None = None) -> Any:
+    answer = receipts.once(claim, lambda: _delete(ref, actor))
+    if answer != {"deleted": True}:  # a repeat, with a key or without
+        store_of(ref.space).settle(ref.key)
+    return answer
+
+
+def _delete(ref: Ref, actor: str) -> dict[str, bool]:
     head = find(ref)
     if head is None:
         signals.scope_deleted.send(Store, ref=ref)

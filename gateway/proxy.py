@@ -62,6 +62,7 @@ def models(call: SpaceCall) -> Answer:
 def chat(call: SpaceCall) -> Answer:
     ref, request, claim = call.ref(), ChatRequest(call.body), call.claim()
     if claim and (receipt := store_of(call.space).first_answer(claim)):
+        store_of(call.space).settle(ref.key)
         body = replies.replayed(ref, receipt, as_stream=request.streams)
         return Answer(200, [("Content-Type", EVENTS if request.streams else JSON)], [body])
     target, max_tokens = upstream.target_of(call.space), call.integer("max_tokens", None, 1)

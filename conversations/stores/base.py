@@ -70,6 +70,9 @@ class Store(ABC):
     def end(self, head: Head) -> None:  # noqa: B027
         """Clears what Redis holds of the conversation."""
 
+    def settle(self, key: str) -> None:  # noqa: B027
+        """For a repeat that is answered without `edit`: its first attempt may have died after the commit."""
+
     def view(self, key: str, known_revision: int = 0) -> View | None:
         """What a context is built from. If the revision is `known_revision`, this is `UNCHANGED`."""
         head = self.head(key)

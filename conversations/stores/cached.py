@@ -70,6 +70,9 @@ class CachedStore(DatabaseStore):
         sql.after_commit(partial(self._settle, cache_scripts.FINISH_MANY, keys, token))
         return gone
 
+    def settle(self, key: str) -> None:
+        sql.after_commit(partial(self._settle, cache_scripts.FINISH, [key], new_token()))
+
     def end(self, head: Head) -> None:
         with suppress(RedisError):
             self._run(cache_scripts.FINISH, [head.key], switch.state(), new_token())

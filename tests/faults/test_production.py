@@ -158,6 +158,28 @@ def test_a_writer_killed_between_its_commit_and_the_cache_update_leaves_nothing_
     eventually(lambda: answers(writer.server))
 
 
+def test_a_retry_settles_the_cache_that_its_dead_first_attempt_never_reached(cluster, model):
+    model.answer = "Noted."
+    healthy, _ = through_each(cluster, store="both", provider=model.register(cluster.webs[0]))
+    chat = {"model": "stand-in", "messages": [user("three")]}
+    steps = [
+        ("POST", "/messages", {"messages": [user("two")]}, 2),
+        ("POST", "/openai/chat/completions", chat, 4),
+        ("DELETE", "/conversation", None, 0),
+    ]
+    healthy.append(user("one"))
+    with planted.with_bug(cluster.server("web"), planted.death_before_settling) as unlucky:
+        for method, path, body, last_seq in steps:
+            eventually(lambda: answers(unlucky))
+            cached(cluster, healthy)
+            request = {"json": body, "headers": {"Idempotency-Key": unique()}}
+            with pytest.raises(httpx2.TransportError):
+                replace(healthy, server=unlucky).request(method, path, **request)
+            assert len(healthy.log()) == last_seq
+            ok(healthy.request(method, path, **request))
+            assert healthy.context()["last_seq"] == last_seq, path
+
+
 @pytest.mark.parametrize("outage", [database_down, database_frozen])
 def test_without_the_database_callers_get_a_quick_503_and_then_recover(cluster, outage):
     spaces = [space for store in ("both", "postgres") for space in through_each(cluster, store=store)]
