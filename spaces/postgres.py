@@ -25,7 +25,7 @@ class Connection(psycopg.Connection[Any]):
     @classmethod
     def connect(cls, *args: Any, **options: Any) -> Self:
         connection = super().connect(*args, **options)
-        connection._address = args, options
+        connection._address = args, options | {"connect_timeout": PROBE_TIMEOUT}
         return connection
 
     def wait(self, gen: PQGen[T], *args: Any, **options: Any) -> T:
@@ -64,7 +64,7 @@ class Probe:
         with self._lock:
             if time.monotonic() > self._known_until:
                 try:
-                    psycopg.connect(*args, **options | {"connect_timeout": PROBE_TIMEOUT}).close()
+                    psycopg.connect(*args, **options).close()
                     self._frozen = False
                 except (
                     psycopg.OperationalError
