@@ -54,6 +54,7 @@ def _load_application(target: str) -> Any:
 
 
 def worker() -> None:
+    import_string("ops.cleanup.threads.start")()
     os.nice(WORKER_NICENESS)  # a request never waits for a fold's share of the processor
     warnings.simplefilter("ignore", SecurityWarning)  # it is about pickle as root, and tasks are JSON
     tallies.keep_saving()
