@@ -13,6 +13,8 @@ from spaces.access import Caller
 from spaces.errors import ApiError, forbidden, invalid
 from spaces.models import Space
 
+MOST_NAMES = 100
+
 
 def digest(*parts: Any) -> str:
     return hashlib.blake2b(msgspec.json.encode(parts), digest_size=16).hexdigest()
@@ -58,8 +60,10 @@ def _unquote(text: str) -> str:
 
 
 def normalized(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    values = {}
+    values: dict[str, str] = {}
     for given, value in pairs:
+        if len(values) == MOST_NAMES:
+            raise invalid(f"More than {MOST_NAMES} parameters are given. No call takes so many.")
         name = names.snake_case(given[:80])
         if name in values:
             raise invalid(f"The parameter {name!r} is given twice. Give it once.", name)

@@ -100,6 +100,12 @@ def test_a_write_of_too_many_state_keys_is_refused(space):
     assert refusal(response) == (413, "too_large")
 
 
+def test_a_scope_of_countless_names_is_refused_without_reading_them_all(space):
+    response = space.post("/cleanup", json={"scope": dict.fromkeys(map(str, range(101)), "a")})
+
+    assert "More than 100 parameters" in response.json()["error"]["message"]
+
+
 def test_a_resent_history_may_be_longer_than_a_batch_but_not_endless(space):
     history = turns(600)
     space.append(*history[:600]), space.append(*history[600:])
