@@ -68,12 +68,16 @@ class Cluster:
             renewal = "UPDATE conversations_cacheswitch SET enabled = true, generation = %s WHERE NOT enabled"
             connection.execute(renewal, [unique()])
 
-    def start_postgres(self):
-        def started():
-            with suppress(RuntimeError):  # a killed backend may still hold the shared memory
-                return self.postgres.start()
 
-        eventually(started, timeout=240)
+def revive(service):
+    """Tries until it starts, as a process manager would: a server needs its database, and PostgreSQL needs
+    its killed backends to have let go of the shared memory."""
+
+    def started():
+        with suppress(RuntimeError):
+            return service.start()
+
+    eventually(started, timeout=240)
 
 
 def allowance(seconds):

@@ -79,7 +79,7 @@ class Injector:
 
     def kill_web_server(self, chance):
         hurt.kill_whole(server := chance.choice(self.cluster.webs))
-        server.start()
+        hurt.revive(server)
 
     def freeze_web_server(self, chance):
         with hurt.frozen(chance.choice(self.cluster.webs)):
@@ -93,16 +93,16 @@ class Injector:
 
     def kill_worker_server(self, chance):
         hurt.kill_whole(server := chance.choice(self.cluster.workers))
-        server.start()
+        hurt.revive(server)
 
     def restart_postgres(self, chance):
         self.cluster.postgres.stop()
         self._linger(chance)
-        self.cluster.start_postgres()
+        hurt.revive(self.cluster.postgres)
 
     def kill_postgres(self, chance):
         hurt.kill_whole(self.cluster.postgres)
-        self.cluster.start_postgres()
+        hurt.revive(self.cluster.postgres)
 
     def freeze_postgres(self, chance):
         with hurt.frozen(self.cluster.postgres):

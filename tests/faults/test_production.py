@@ -10,7 +10,17 @@ import httpx2
 import pytest
 
 from tests.faults import checker, planted, run
-from tests.faults.cluster import QUEUE, Cluster, allowance, answers, frozen, kill_child, kill_whole, start_all
+from tests.faults.cluster import (
+    QUEUE,
+    Cluster,
+    allowance,
+    answers,
+    frozen,
+    kill_child,
+    kill_whole,
+    revive,
+    start_all,
+)
 from tests.faults.injecting import DECK
 from tests.faults.workload import Workload
 from tests.support.space import ok, turns, unique, user
@@ -76,7 +86,7 @@ def database_down(cluster):
         yield
         time.sleep(max(until - time.monotonic(), 0))
     finally:
-        cluster.start_postgres()
+        revive(cluster.postgres)
 
 
 def database_frozen(cluster):
@@ -217,7 +227,7 @@ def test_acknowledged_writes_survive_kill_9_of_everything_and_the_loss_of_redis(
             space.append(*turns(1, number), state={"turn": number})
     for service in (cluster.postgres, cluster.redis, *cluster.servers):
         kill_whole(service)
-    cluster.start_postgres()
+    revive(cluster.postgres)
     cluster.redis.start()
     start_all(cluster.servers)
     for space in spaces:
