@@ -1,23 +1,18 @@
-"""Our ADK and OpenAI Agents adapters beside those frameworks' own PostgreSQL sessions.
-
-    python -m benchmarks.adapters
+"""Our ADK and OpenAI Agents adapters beside those frameworks' own PostgreSQL sessions, for `peers`.
 
 Ours cross HTTP, and share the machine's cores with the server. Theirs talk to PostgreSQL directly.
 """
 
-import argparse
 import asyncio
 import gc
 import itertools
 import os
-import random
 import statistics
 import sys
 import time
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,49 +23,16 @@ from agents.extensions.memory import SQLAlchemySession
 from google.adk.events import Event
 from google.adk.sessions import BaseSessionService, DatabaseSessionService
 from google.genai import types
-from rich.console import Console
-from rich.table import Table
 from sqlalchemy.ext.asyncio import create_async_engine
 
+from benchmarks.wrk import CONNECTIONS, CONVERSATIONS, MESSAGES, Figures, Row, median, message, text
 from memspace import AsyncMemspace
 from memspace.adapters.adk import MemspaceSessionService
 from memspace.adapters.openai_agents import MemspaceSession
-from tests.support.server import Server
-from tests.support.services import Postgres, Redis
 
-TASKS, CONVERSATIONS, MESSAGES, MESSAGE_BYTES = 16, 200, 30, 400
-SENTENCE = "the parcel left our depot on Monday and should reach you within three working days"
-WORDS = SENTENCE.split()
+TASKS = CONNECTIONS
 
 Call = Callable[[int], Awaitable[Any]]  # given a conversation's number
-
-
-@dataclass
-class Figures:
-    rate: float
-    p50_ms: float
-    p99_ms: float
-
-
-@dataclass
-class Row:
-    measure: str
-    peer: str
-    ours: Figures
-    theirs: Figures
-    goal: float | None
-
-    @property
-    def ratio(self) -> float:
-        return self.ours.rate / self.theirs.rate
-
-
-def text() -> str:
-    return " ".join(random.choices(WORDS, k=MESSAGE_BYTES // 3))[:MESSAGE_BYTES]
-
-
-def item(position: int) -> Any:
-    return {"role": "assistant" if position % 2 else "user", "content": text()}
 
 
 def event(position: int) -> Event:
@@ -109,11 +71,11 @@ async def agents_calls(open_session: Callable[[str], Any]) -> tuple[Call, Call]:
 
     async def fill(task: int) -> None:
         for number in range(task, CONVERSATIONS, TASKS):
-            await sessions[number].add_items([item(position) for position in range(MESSAGES)])
+            await sessions[number].add_items([message(position) for position in range(MESSAGES)])
             await append(number)
 
     async def append(number: int) -> None:
-        await sessions[CONVERSATIONS + number].add_items([item(next(positions[number]))])
+        await sessions[CONVERSATIONS + number].add_items([message(next(positions[number]))])
 
     async def read(number: int) -> None:
         assert len(await sessions[number].get_items()) == MESSAGES
@@ -146,9 +108,7 @@ async def compare(ours: Call, theirs: Call, seconds: float, rounds: int) -> list
     for call in (ours, theirs):
         await load(call, seconds / 3)
     results = [[await load(call, seconds) for call in (ours, theirs)] for _ in range(rounds)]
-    return [
-        sorted(side, key=lambda figures: figures.rate)[rounds // 2] for side in zip(*results, strict=True)
-    ]
+    return [median(side) for side in zip(*results, strict=True)]
 
 
 async def agent_client(
@@ -198,30 +158,3 @@ def measure(url: str, admin_key: str, database_url: str, seconds: float = 3, rou
         return asyncio.run(_measure(url, admin_key, database_url, seconds, rounds))
     finally:
         gc.unfreeze()
-
-
-def table(rows: list[Row]) -> Table:
-    result = Table("Measure", "Peer", "Ours /s", "p50, p99 ms", "Theirs /s", "p50, p99 ms", "Ratio", "Goal")
-    for row in rows:
-        cells = [(f"{s.rate:,.0f}", f"{s.p50_ms:.1f}, {s.p99_ms:.1f}") for s in (row.ours, row.theirs)]
-        goal = f"{row.goal}×" if row.goal else ""
-        result.add_row(row.measure, row.peer, *cells[0], *cells[1], f"{row.ratio:.2f}×", goal)
-    return result
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seconds", type=float, default=3, help="the length of a round")
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
-    with (
-        Postgres(durable=True) as postgres,
-        Redis() as redis,
-        Server(postgres.new_database(), redis.url()) as server,
-    ):
-        rows = measure(server.url, server.admin_key, postgres.new_database(), options.seconds, options.rounds)
-    Console(width=130).print(table(rows))
-
-
-if __name__ == "__main__":
-    main()

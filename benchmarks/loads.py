@@ -1,5 +1,7 @@
 """The same reads and writes, as requests to Memspace and to agent-memory-server."""
 
+import json
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import httpx2
@@ -11,15 +13,20 @@ from tests.support.space import ok
 class Ours:
     """A space of its own on `server`, used with an ordinary key. Unless it folds, a read has 30 messages."""
 
-    def __init__(self, server, **settings):
+    def __init__(self, server, conversations=CONVERSATIONS, **settings):
         self.space = server.make_space(**{"summarize": False, "window_size": MESSAGES // 2} | settings)
         self.server, self.key = server, server.make_key(spaces=[self.space.slug])
-        self.scopes = [{"flow_id": "flow-1", "thread_id": f"hot-{n}"} for n in range(CONVERSATIONS)]
+        self.scopes = [{"flow_id": "flow-1", "thread_id": f"hot-{n}"} for n in range(conversations)]
 
     def fill(self, messages=MESSAGES):
-        for scope in self.scopes:
-            for start in range(0, messages, 1000):
-                self.space.at(**scope).append(*map(message, range(start, min(start + 1000, messages))))
+        batch = json.dumps({"messages": [message(n) for n in range(min(messages, 1000))]})
+
+        def fill_one(scope):
+            for _ in range(max(messages // 1000, 1)):
+                ok(self.space.at(**scope).post("/messages", content=batch))
+
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(fill_one, self.scopes))
         return self
 
     def reads(self):
@@ -31,7 +38,8 @@ class Ours:
 
     def mixed(self):
         """As an agent does it: every read finds a conversation that has changed since the last."""
-        later = self.scopes[CONVERSATIONS // 2 :] + self.scopes[: CONVERSATIONS // 2]
+        half = len(self.scopes) // 2
+        later = self.scopes[half:] + self.scopes[:half]
         pairs = list(zip(self.scopes, later, strict=True))
         calls = [(self._append(first, n), self._read(second)) for n in range(10) for first, second in pairs]
         return Load(self.server.url, [call for pair in calls for call in pair])
