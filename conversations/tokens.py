@@ -44,6 +44,15 @@ def last(text: str, limit: int) -> str:
     return encoding().decode(tokens[-limit:], errors="ignore")
 
 
+def fair_share(sizes: list[int], room: int) -> int:
+    """The largest cap under which `sizes` add up to no more than `room`."""
+    for taken, size in enumerate(sorted(sizes)):
+        if size * (len(sizes) - taken) > room:
+            return max(room, 0) // (len(sizes) - taken)
+        room -= size
+    return max(sizes, default=0)
+
+
 def _pieces(text: str) -> Iterator[str]:
     start = 0
     while len(text) - start > PIECE:

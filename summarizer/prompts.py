@@ -69,7 +69,7 @@ def _items(reading: Reading) -> list[tuple[str, str]]:
 def _data(items: list[tuple[str, str]], limit: int) -> str:
     rows = [f"[{heading}] {_inert(text, limit)}" for heading, text in items]
     sizes = [tokens.count(row) + 1 for row in rows]
-    cap = _fair_share(sizes, limit)
+    cap = tokens.fair_share(sizes, limit)
     return "\n".join(
         row if size <= cap else _clipped(row, cap) for row, size in zip(rows, sizes, strict=True)
     )
@@ -80,16 +80,6 @@ def _inert(text: str, limit: int) -> str:
     if len(text) > limit * 16:
         text = text[: limit * 8] + CLIPPED + text[-limit * 8 :]
     return OUR_HEADING.sub("> ", OUR_TAG.sub("&lt;", text))
-
-
-def _fair_share(sizes: list[int], limit: int) -> int:
-    """The largest size that every row may keep, so that only the longest are clipped."""
-    for done, size in enumerate(sorted(sizes)):
-        share = limit // (len(sizes) - done)
-        if size > share:
-            return share
-        limit -= size
-    return max(sizes, default=0)
 
 
 def _clipped(row: str, size: int) -> str:

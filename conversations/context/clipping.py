@@ -17,15 +17,6 @@ _clipped: Memo[Message] = Memo(4 * 2**20)
 _found: Memo[list[Fact]] = Memo(6 * 2**20)
 
 
-def shares(sizes: list[int], room: int) -> int:
-    """The largest cap under which `sizes` add up to no more than `room`."""
-    for taken, size in enumerate(sorted(sizes)):
-        if size * (len(sizes) - taken) > room:
-            return max(room, 0) // (len(sizes) - taken)
-        room -= size
-    return max(sizes, default=0)
-
-
 def clip_entry(entry: Entry, limit: int) -> Message:
     """Within `limit` tokens, unless the message's bare structure takes more."""
     key = (entry.seq, entry.created_at, hash(entry.body), limit)
@@ -82,7 +73,7 @@ def _clip_reading(reading: Reading, seq: int, limit: int) -> Reading:
     text = reading.text + " [attachment clipped]" * bool(reading.media)
     texts = [text, *(call.arguments for call in reading.calls), *(result.text for result in reading.results)]
     sizes = [tokens.count(tokens.first(text, limit + 1)) for text in texts]
-    cap = shares(sizes, limit - len(texts) * tokens.MESSAGE_OVERHEAD)
+    cap = tokens.fair_share(sizes, limit - len(texts) * tokens.MESSAGE_OVERHEAD)
     if not (reading.calls or reading.results):
         return replace(reading, text=clip_text(text, cap, seq) or "[clipped]")
     calls = [replace(call, arguments=_clip_arguments(call.arguments, cap, seq)) for call in reading.calls]

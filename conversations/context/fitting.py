@@ -2,7 +2,8 @@
 
 from itertools import groupby
 
-from conversations.context import clipping, repair
+from conversations import tokens
+from conversations.context import repair
 from conversations.context.parts import Piece
 from conversations.units import Unit
 
@@ -50,7 +51,7 @@ class Verbatim:
         units = [unit_of(piece) for piece in pieces]
         sizes = [min(entry.tokens, self._limit) for unit in units for entry in unit.entries]
         target = room
-        while (cap := clipping.shares(sizes, target)) > 0:
+        while (cap := tokens.fair_share(sizes, target)) > 0:
             clipped = [repair.render(unit, cap, self._stale_through) for unit in units]
             if (excess := self.cost(clipped) - room) <= 0:
                 return clipped

@@ -54,9 +54,8 @@ class CachedStore(DatabaseStore):
         try:
             draft, answer = self._edit(ref, plan, claim, guess if quick else None)
         except Exception:
-            with suppress(
-                RedisError
-            ):  # the commit may or may not have happened, but nobody is told that it did
+            # The commit may or may not have happened, but nobody is told that it did.
+            with suppress(RedisError):
                 if state.enabled:
                     self._run(cache_scripts.FINISH, [ref.key], state, token)
             raise
