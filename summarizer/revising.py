@@ -65,7 +65,7 @@ class Revision:
                 self._merge(run)
 
     def _neighbours(self) -> list[Segment]:
-        """The run of one depth whose merge is shallowest, or else the two newest, as far as one call takes."""
+        """The run of one depth whose merge is shallowest, or the two newest, as far as one call takes."""
         runs = [list(run) for _, run in groupby(self.active, key=lambda segment: segment.depth)]
         choices = [*(run for run in runs if len(run) > 1), self.active[-2:]]
         run = min(choices, key=lambda run: max(segment.depth for segment in run))
@@ -115,7 +115,17 @@ class Revision:
     def _from_parts(self, segment: Segment, parts: list[Segment]) -> Segment:
         found = facts.merge(part.facts for part in parts)
         texts = [part.text for part in parts if part.text]
-        target = self._target(found, sum(part.tokens for part in parts))
+        source = sum(part.tokens for part in parts)
+        target = self._target(found, source)
+        if segment.depth == 1:
+            # It may use the room that deeper segments do not need yet, less that of the next two folds.
+            budget = self._prose_budget(found)
+            others = sum(
+                each.tokens
+                for each in self.active
+                if each.to_seq < segment.from_seq or each.from_seq > segment.to_seq
+            )
+            target = max(target, min(source // 2, budget // 2, budget - others - 2 * budget // SLOTS))
         return self._written(
             segment, self.writer.condense(texts, target) if texts else Written(""), found, parts
         )

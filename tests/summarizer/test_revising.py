@@ -2,6 +2,7 @@ import pytest
 
 from conversations import tokens
 from conversations.window import window
+from summarizer.revising import Revision
 from summarizer.writers import Writer, Written
 from tests.support.offline import Offline
 from tests.support.promises import assert_sound, omitted
@@ -24,6 +25,17 @@ class Wordy(Writer):
     condense = summarize
 
 
+class Obedient(Writer):
+    """A model that writes just as much as it is asked for."""
+
+    model = "obedient"
+
+    def summarize(self, readings, target):
+        return Written(" ".join(["late"] * target))
+
+    condense = summarize
+
+
 def folded(times, writer=None, **settings):
     conversation = Offline(window(turns=2, trigger=1, **settings), writer)
     for number in range(times + 1):
@@ -41,6 +53,11 @@ def test_depth_is_at_most_8_after_500_folds_whatever_the_model_writes(sentences)
     assert 1 <= context["summary"]["depth"] <= 8
     assert (context["summary"]["from_seq"], context["omitted"]) == (1, [])
     assert conversation.writer.calls <= 2 * 500
+
+
+def test_a_model_that_keeps_to_its_target_is_never_shortened(monkeypatch):
+    monkeypatch.delattr(Revision, "_shorten")
+    assert folded(500, Obedient(), summary_tokens=240).context()["summary"]["depth"] <= 8
 
 
 def test_text_is_summarized_again_only_once_the_segments_pass_the_budget():
