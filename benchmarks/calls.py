@@ -60,7 +60,9 @@ def on_a_conversation(space):
         "Pin": timed(lambda: ok(space.put(f"/messages/{next(seqs)}/pin"))),
         "Redact": timed(lambda: ok(space.delete(f"/messages/{next(seqs)}")), settle),
         "Summarize now": timed(calling("POST", "/summarize"), settle),
-        "List by flow": timed(lambda: ok(space.at(thread_id=None).get("/conversations", params={"limit": 1}))),
+        "List by flow": timed(
+            lambda: ok(space.at(thread_id=None).get("/conversations", params={"limit": 1}))
+        ),
         "Delete (once)": timed(calling("DELETE", "/conversation"), settle, times=1),
     }
 

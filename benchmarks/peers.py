@@ -60,30 +60,37 @@ def many_conversations(postgres, redis, few, options):
         compare(f" among {options.conversations:,}", many.fill(), "200", Ours(few).fill(), goals, options)
 
 
-def production(peer, options):
-    with Postgres(durable=True) as postgres, Redis() as redis:
-        with Server(postgres.new_database(), redis.new_database()) as server:
-            if "peer" in options.only:
-                compare(
-                    "", Ours(server).fill(), PEER, peer, {"reads": 3, "appends": 2.5, "mixed": None}, options
-                )
-                print(
-                    f"Two web workers hold {workers_memory(server.url)} MB; the peer's {workers_memory(peer.url)}."
-                )
-            if "folds" in options.only:
-                with StandIn() as model:
-                    row, note = folds.beside_appends(server, model, options.seconds, options.rounds)
-                    show(row)
-                    print(note, folds.with_a_slow_model(server, model), sep="\n", flush=True)
-            if "adapters" in options.only:
-                from benchmarks import adapters  # noqa: PLC0415 - the frameworks take seconds to load
+def beside_the_peer(server, peer, options):
+    compare("", Ours(server).fill(), PEER, peer, {"reads": 3, "appends": 2.5, "mixed": None}, options)
+    print(f"Two web workers hold {workers_memory(server.url)} MB, and the peer's {workers_memory(peer.url)}.")
 
-                for row in adapters.measure(server.url, server.admin_key, postgres.new_database()):
-                    show(row)
-            if "count" in options.only:
-                many_conversations(postgres, redis, server, options)
-            if "length" in options.only:
-                long_conversations(server, options)
+
+def folding(server, options):
+    with StandIn() as model:
+        row, note = folds.beside_appends(server, model, options.seconds, options.rounds)
+        show(row)
+        print(note, folds.with_a_slow_model(server, model), sep="\n", flush=True)
+
+
+def production(peer, options):
+    with (
+        Postgres(durable=True) as postgres,
+        Redis() as redis,
+        Server(postgres.new_database(), redis.new_database()) as server,
+    ):
+        if "peer" in options.only:
+            beside_the_peer(server, peer, options)
+        if "folds" in options.only:
+            folding(server, options)
+        if "adapters" in options.only:
+            from benchmarks import adapters  # noqa: PLC0415 - the frameworks take seconds to load
+
+            for row in adapters.measure(server.url, server.admin_key, postgres.new_database()):
+                show(row)
+        if "count" in options.only:
+            many_conversations(postgres, redis, server, options)
+        if "length" in options.only:
+            long_conversations(server, options)
 
 
 def main():

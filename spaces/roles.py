@@ -1,4 +1,4 @@
-"""What a signed-in person may do. Roles are Django's own flags, so the Django admin agrees with the console."""
+"""What a signed-in person may do. Roles are Django's own flags, so the Django admin agrees."""
 
 from typing import Any
 

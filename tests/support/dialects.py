@@ -84,7 +84,7 @@ WORDS = ["parcel", "depot", "late", "refund", "Tuesday", "van", "signed", "door"
 
 
 def generate(dialect, seed, turns, *, mishaps=True):
-    """A conversation with tools. Mishaps are interrupted calls, late or orphaned results and huge messages."""
+    """A conversation with tools. Mishaps are interrupted calls, stray results and huge messages."""
     chance = random.Random(seed)
 
     def text():

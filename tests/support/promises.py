@@ -1,4 +1,4 @@
-"""Holds a context against the promises. It reads the formats by itself, and shares no code with the product."""
+"""Holds a context against the promises. It reads the formats itself, with none of the product's code."""
 
 
 def blocks(message):
