@@ -18,6 +18,11 @@ from conversations.window import UNLIMITED
 from spaces.models import Receipt
 
 HEAD = "SELECT head FROM conversations_conversation WHERE space_id = ? AND key = ?"
+# A subquery for each key, which no planner can turn into a walk through the space.
+HEADS_AT = (
+    "SELECT (SELECT head FROM conversations_conversation own WHERE space_id = ? AND own.key = wanted.value)"
+    " FROM {} wanted"
+)
 ENTRY_COLUMNS = ("seq", "turn", "tokens", "created_at", "traits", "body")
 ENTRIES = (
     f"SELECT {', '.join(ENTRY_COLUMNS)} FROM conversations_message"
@@ -210,7 +215,7 @@ class DatabaseStore(Store):
         return self._own().filter(due_at__isnull=False).count()
 
     def delete(self, heads: Sequence[Head], idle_before: float | None = None) -> list[Head]:
-        with transaction.atomic():
+        with transaction.atomic(), sql.by_index():
             rows = models.Conversation.objects.filter(Among("id", [head.id for head in heads]))
             if idle_before is not None:
                 rows = rows.filter(updated_at__lt=idle_before)
@@ -241,14 +246,19 @@ class DatabaseStore(Store):
         models.StateValue.objects.filter(Among("bag", digests), written_at__lt=before).delete()
 
     def heads_at(self, keys: Sequence[str]) -> list[Head]:
-        return _heads(self._own().filter(key__in=keys))
+        source = "json_array_elements_text(?::json)" if sql.is_postgres() else "json_each(?)"
+        rows = sql.query(HEADS_AT.format(source), (self.space.pk, codec.text(keys)))
+        return [codec.head(text) for (text,) in rows if text]
 
     def contents(self, heads: Sequence[Head]) -> list[Contents]:
         found = {head.id: Contents(head) for head in heads}
 
         def rows(model: Any, order: str, *columns: str) -> Any:
-            own = model.objects.filter(conversation_id__in=list(found)).order_by("conversation_id", order)
-            return own.values_list("conversation_id", *columns)
+            own = model.objects.filter(Among("conversation_id", list(found))).order_by(
+                "conversation_id", order
+            )
+            with sql.by_index():
+                return list(own.values_list("conversation_id", *columns))
 
         for owner, record in rows(models.Segment, "number", "record"):
             found[owner].segments.append(codec.segment(record))

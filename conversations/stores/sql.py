@@ -152,6 +152,17 @@ def batch() -> Iterator[None]:
         time.sleep(min((time.monotonic() - started) * REST_AFTER_BATCH, 0.1))
 
 
+@contextmanager
+def by_index() -> Iterator[None]:
+    """For queries with many ids. Until a grown table is analyzed, PostgreSQL would read it all for each."""
+    if not is_postgres():
+        yield
+        return
+    with transaction.atomic(savepoint=False):
+        query("SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)", ())
+        yield
+
+
 def scrub(rewrite_up_to: float = 0) -> bool:
     """SQLite zeroes what it deletes, but old copies stay in its log and in pages that rows have left.
 
