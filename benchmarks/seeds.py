@@ -8,7 +8,7 @@ import msgspec
 
 from conversations import assembling, incoming, tokens
 from conversations.records import Segment
-from conversations.stores import store_of
+from conversations.stores import sql, store_of
 from spaces import scopes
 
 BATCH = 500
@@ -49,6 +49,7 @@ def fill(space, conversations, messages=4):
 
     for start in range(0, conversations, BATCH):
         store_of(space).insert([draft(number) for number in range(start, min(start + BATCH, conversations))])
+    sql.analyze()
 
 
 def long_conversation(space, messages=100_000, **scope):

@@ -163,6 +163,13 @@ def by_index() -> Iterator[None]:
         yield
 
 
+def analyze() -> None:
+    """After a space has grown manyfold. While PostgreSQL takes it for empty, it walks it for each lookup."""
+    if is_postgres():
+        with database.current().cursor() as cursor:
+            cursor.execute("ANALYZE (SKIP_LOCKED) conversations_conversation")
+
+
 def scrub(rewrite_up_to: float = 0) -> bool:
     """SQLite zeroes what it deletes, but old copies stay in its log and in pages that rows have left.
 

@@ -9,7 +9,7 @@ from typing import IO, Any, NoReturn
 
 from conversations import assembling
 from conversations.records import Contents, Entry, Head
-from conversations.stores import Store, store_of
+from conversations.stores import Store, sql, store_of
 from ops.holdings import HOLDINGS
 from ops.transfer import chat_logs, exports, records, space_settings
 from ops.transfer.lines import ONE_A_LINE, Lines, at_line
@@ -22,6 +22,7 @@ from spaces.models import Space
 from spaces.services import LAYOUT
 
 Notify = Callable[[int, int], object]
+FIRST_ANALYSIS = 500  # conversations
 TAKEN = (
     "The space holds a different conversation under this scope, and an import never overwrites."
     " Clean that one out, choose another scope, or pass over such lines (--skip-existing)."
@@ -154,6 +155,7 @@ def _alike(stored: Entry, given: Entry) -> bool:
 
 
 def _store_conversations(spool: Spool, report: Report, notify: Callable[[int], object]) -> None:
+    analyze_at = FIRST_ANALYSIS
     for batch in spool.batches():
         store = store_of(_unchanged(report.space))
         stored, drafts, short = _stored(store, batch), [], []
@@ -166,7 +168,10 @@ def _store_conversations(spool: Spool, report: Report, notify: Callable[[int], o
                     drafts.append(draft)
         drafts += store.insert(short) if short else []
         report.imported.update(conversations=len(drafts), messages=sum(d.head.last_seq for d in drafts))
-        notify(report.imported["conversations"])
+        notify(done := report.imported["conversations"])
+        if done >= analyze_at:
+            sql.analyze()
+            analyze_at *= 4
 
 
 def _unchanged(space: Space) -> Space:
