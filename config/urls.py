@@ -1,16 +1,26 @@
+import sys
+
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, re_path
+from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
 
 from ops import admin
 from ops.cleanup import api as cleanup_api
 from spaces.errors import not_found
-from spaces.responses import error_response
+from spaces.responses import DATABASE_DOWN, error_response
 
 
 @csrf_exempt
 def no_such_endpoint(request: HttpRequest) -> HttpResponse:
     return error_response(not_found("There is no such endpoint. Paths have no trailing slash."))
+
+
+def handler500(request: HttpRequest) -> HttpResponse:
+    response = defaults.server_error(request)
+    if isinstance(sys.exception(), DATABASE_DOWN):
+        response.status_code, response["Retry-After"] = 503, "1"
+    return response
 
 
 under_a_space = [

@@ -1,4 +1,4 @@
-"""A connection that notices when PostgreSQL has frozen or gone.
+"""A connection that notices when PostgreSQL has frozen, gone or turned read-only.
 
 No timeout can tell a frozen server from a slow statement, and its kernel still answers keepalives. So after
 a second of silence, a web process asks whether the server takes a new connection, and gives up if not.
@@ -31,6 +31,9 @@ class Connection(psycopg.Connection[Any]):
     def wait(self, gen: PQGen[T], *args: Any, **options: Any) -> T:
         try:
             return super().wait(self._watched(gen) if self.impatient else gen, *args, **options)
+        except psycopg.errors.ReadOnlySqlTransaction as error:
+            self.pgconn.finish()  # after a failover, a new connection leads to the new primary
+            raise psycopg.OperationalError("The server takes no writes.") from error
         except psycopg.OperationalError:
             if self.closed:
                 connections["default"].pool.drain()  # type: ignore[attr-defined]  # the idle ones are dead too

@@ -63,7 +63,7 @@ def as_api_error(exception: Exception) -> ApiError:
             return not_found("Nothing is at this address.")
     if isinstance(exception, DATABASE_DOWN):
         logger.warning("The database is unavailable: %s", type(exception).__name__)
-        return unavailable("The database is unreachable, busy or out of space. Try again shortly.")
+        return unavailable("The database is unreachable, busy, read-only or out of space. Try again shortly.")
     logger.error("Unexpected error", exc_info=exception)
     return ApiError(500, "internal_error", "Something went wrong on the server. Its log has the details.")
 

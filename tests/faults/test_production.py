@@ -26,6 +26,7 @@ from tests.faults.workload import Workload
 from tests.support.space import ok, turns, unique, user
 from tests.support.waiting import eventually
 
+SIGNED_IN = {"Cookie": "memspace_session=one-that-must-be-looked-up"}
 LOCK_NEWEST = "SELECT FROM conversations_conversation ORDER BY id DESC LIMIT 1 FOR UPDATE"
 
 
@@ -200,13 +201,35 @@ def test_without_the_database_callers_get_a_quick_503_and_then_recover(cluster, 
         calls = [pool.submit(space.post, "/messages", **request) for space in spaces[::3]]
         calls += [pool.submit(space.get, "/messages") for space in spaces]
         calls += [pool.submit(spaces[2].get, "/context"), pool.submit(spaces[0].server.admin.get, "/spaces")]
+        page = pool.submit(spaces[0].server.admin.get, spaces[0].server.url, headers=SIGNED_IN)
         for response in (call.result(timeout=60) for call in calls):
             assert (response.status_code, response.headers["Retry-After"]) == (503, "1")
             assert "database" in response.json()["error"]["message"]
+        assert page.result().status_code == 503 and "database" in page.result().text
     with within(4):
         for space in spaces[:2]:
             eventually(lambda space=space: space.post("/messages", **request).is_success)
             assert eventually(space.context)["messages"] == [user("before"), user("during")]
+
+
+def test_a_database_that_has_turned_read_only_refuses_writes_and_serves_reads(cluster):
+    space, _ = through_each(cluster, store="postgres")
+    space.append(user("one"))
+
+    def read_only(value):
+        with cluster.connect(autocommit=True) as connection:
+            connection.execute(f"ALTER SYSTEM SET default_transaction_read_only = {value}")
+            connection.execute("SELECT pg_reload_conf()")
+
+    read_only("on")
+    try:
+        eventually(lambda: not space.patch("/conversation/state", json={"a": 1}).is_success)
+        refused = space.post("/messages", json={"messages": [user("two")]})
+        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+        assert eventually(space.messages) == [user("one")]
+    finally:
+        read_only("off")
+    assert eventually(lambda: space.append(user("two")))["last_seq"] == 2
 
 
 def test_a_statement_that_only_waits_for_a_lock_is_not_given_up(cluster):
