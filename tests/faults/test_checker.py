@@ -18,6 +18,9 @@ def recorded(embedded, model_server):
     with workload.running():
         eventually(lambda: any(write.kind == "redact" for write in workload.history.writes()))
         eventually(lambda: workload.acknowledged > 60 and len(shared(workload.history).writes) > 15)
+        eventually(lambda: any(read.kind == "context" for read in shared(workload.history).reads))
+        written = len(shared(workload.history).writes)
+        eventually(lambda: len(shared(workload.history).writes) > written)
     workload.settle()
     return workload.history
 
@@ -58,9 +61,9 @@ def interleave_two_batches(history):
 
 
 def serve_an_old_context(history):
-    conversation = next(each for each in history.conversations if not each.shared)
-    first, *later = [read for read in conversation.reads if read.kind == "context"]
-    later[-1].body = first.body
+    final = last(history, "context")
+    contexts = [read.body for read in shared(history).reads if read.kind == "context"]
+    final.body = [context for context in contexts if context["last_seq"] < final.body["last_seq"]][-1]
 
 
 def drop_a_recent_message(history):

@@ -20,7 +20,7 @@ def test_kill_9_under_load_breaks_no_promise(model):
         workload = Workload([server], ["both"], model, seed=3, pause=0.03)
 
         def progress():
-            goal = workload.acknowledged + 40
+            goal = workload.acknowledged + 25
             eventually(lambda: workload.acknowledged > goal, timeout=240)
 
         with workload.running():

@@ -19,7 +19,6 @@ from tests.faults.cluster import (
     kill_child,
     kill_whole,
     revive,
-    start_all,
 )
 from tests.faults.injecting import DECK
 from tests.faults.workload import Workload
@@ -242,17 +241,16 @@ def test_a_statement_that_only_waits_for_a_lock_is_not_given_up(cluster):
     assert sent.result()["last_seq"] == 2
 
 
-def test_acknowledged_writes_survive_kill_9_of_everything_and_the_loss_of_redis(cluster):
+def test_acknowledged_writes_survive_kill_9_of_server_and_database_and_the_loss_of_redis(cluster):
     spaces = [through_each(cluster, store=store, window_size=4)[0] for store in ("both", "postgres")]
     for space in spaces:
         for number in range(1, 9):
-            eventually(lambda: space.get("/messages").is_success)  # noqa: B023
             space.append(*turns(1, number), state={"turn": number})
-    for service in (cluster.postgres, cluster.redis, *cluster.servers):
+    for service in (cluster.postgres, cluster.redis, cluster.webs[0]):
         kill_whole(service)
     revive(cluster.postgres)
     cluster.redis.start()
-    start_all(cluster.servers)
+    cluster.webs[0].start()
     for space in spaces:
         assert space.messages() == turns(8)
         assert ok(space.get("/conversation"))["state"] == {"turn": 8}

@@ -163,7 +163,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         _, name, _, path = self.path.split("/", 3)
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(body) < length:
+            raise ConnectionError("The caller died in mid-request.")
         headers = {header.lower(): value for header, value in self.headers.items()}
         self._send(self.server.endpoints[name].respond(Request(self.command, f"/{path}", headers, body)))
 
