@@ -19,7 +19,7 @@ class Conversation(models.Model):
     due_at = models.FloatField(null=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["space_id", "key"], name="conversation_by_key")]
+        constraints = [models.UniqueConstraint(fields=["key", "space_id"], name="conversation_by_key")]
         indexes = [
             models.Index(fields=["space_id", "id"], name="conversation_by_age"),
             models.Index(fields=["space_id", "active_at"], name="conversation_by_activity"),

@@ -14,6 +14,8 @@ from psycopg.abc import PQGen
 
 SILENCE = 1
 PROBE_TIMEOUT = 3
+# A prepared statement keeps its plan, so one planned on a small table would scan it still when it is large.
+PLANNING = "SET enable_seqscan = off; SET jit = off"
 
 T = TypeVar("T")
 
@@ -26,6 +28,8 @@ class Connection(psycopg.Connection[Any]):
     def connect(cls, *args: Any, **options: Any) -> Self:
         connection = super().connect(*args, **options)
         connection._address = args, options | {"connect_timeout": PROBE_TIMEOUT}
+        connection.execute(PLANNING)
+        connection.commit()
         return connection
 
     def wait(self, gen: PQGen[T], *args: Any, **options: Any) -> T:
@@ -69,9 +73,8 @@ class Probe:
                 try:
                     psycopg.connect(*args, **options).close()
                     self._frozen = False
-                except (
-                    psycopg.OperationalError
-                ) as error:  # a refusal, such as "too many clients", is an answer
+                except psycopg.OperationalError as error:
+                    # A refusal, such as "too many clients", is an answer.
                     self._frozen = isinstance(error, psycopg.errors.ConnectionTimeout)
                 self._known_until = time.monotonic() + SILENCE
             return self._frozen

@@ -82,7 +82,7 @@ class Migration(migrations.Migration):
                     ),
                 ],
                 "constraints": [
-                    models.UniqueConstraint(fields=("space_id", "key"), name="conversation_by_key")
+                    models.UniqueConstraint(fields=("key", "space_id"), name="conversation_by_key")
                 ],
             },
         ),

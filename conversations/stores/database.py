@@ -17,7 +17,8 @@ from conversations.stores.lookups import Among
 from conversations.window import UNLIMITED
 from spaces.models import Receipt
 
-HEAD = "SELECT head FROM conversations_conversation WHERE space_id = ? AND key = ?"
+# "+ 0" rules out the indexes by space, which look as good while statistics say that spaces are small.
+HEAD = "SELECT head FROM conversations_conversation WHERE space_id + 0 = ? AND key = ?"
 # A subquery for each key, which no planner can turn into a walk through the space.
 HEADS_AT = (
     "SELECT (SELECT head FROM conversations_conversation own WHERE space_id = ? AND own.key = wanted.value)"
