@@ -104,7 +104,9 @@ class SpaceCall(Options):
         if key is None:
             return None
         if not 0 < len(key) <= LONGEST_IDEMPOTENCY_KEY:
-            raise invalid(f"Give a key of 1 to {LONGEST_IDEMPOTENCY_KEY} characters.", "Idempotency-Key")
+            raise invalid(
+                f"Give a key of 1 to {LONGEST_IDEMPOTENCY_KEY} ASCII characters.", "Idempotency-Key"
+            )
         body = hashlib.sha256(self.body if content is None else content).hexdigest()
         parameters = sorted((self.query | self.values).items())
         partition = self.values.get(self.space.partition_key, "")

@@ -4,7 +4,7 @@ import time
 from celery import shared_task
 from django.conf import settings
 
-from conversations.stores import cached, store_of
+from conversations.stores import cached, spaces_with_work, store_of
 from spaces import database, receipts
 from spaces.errors import ApiError
 from spaces.lease import Lease
@@ -51,7 +51,7 @@ def fold(space_id: int, keys: list[str]) -> None:
 @shared_task(name="summarizer.sweep")
 def sweep() -> None:
     """Finds the work whose message was lost or whose worker died."""
-    for space in Space.objects.all():
+    for space in spaces_with_work():
         try:
             overdue = store_of(space).due(time.time() - OVERDUE_AFTER, SWEEP_BATCH)
         except ApiError:  # Redis is down, and the other spaces do not need it

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import Error
 from redis import RedisError
 
-from conversations.stores import cached, store_of
+from conversations.stores import cached, spaces_with_work, store_of
 from spaces.errors import ApiError
 from spaces.models import Space
 
@@ -39,7 +39,7 @@ def redis_answers() -> bool | None:
 
 
 def backlog() -> Backlog:
-    spaces = Space.objects.all() if redis_answers() else Space.objects.exclude(store=Space.Store.REDIS)
+    spaces = spaces_with_work() if redis_answers() else spaces_with_work().exclude(store=Space.Store.REDIS)
     now, size, age, errors = time.time(), 0, 0.0, {}
     for space in spaces:
         store = store_of(space)
