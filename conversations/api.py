@@ -11,7 +11,7 @@ from conversations import correcting, forking, hot, lifecycle, log, reading, sta
 from conversations.state import Values
 from conversations.stores import store_of
 from conversations.window import UNLIMITED
-from spaces import receipts, scopes
+from spaces import scopes
 from spaces.errors import invalid
 from spaces.responses import json_response, page
 from spaces.views import SpaceView
@@ -128,8 +128,7 @@ class SharedState(SpaceView):
 
 class End(SpaceView):
     def post(self, request: Request, slug: str) -> HttpResponse:
-        ref = self.call.ref()
-        return json_response(receipts.once(self.call.claim(), lambda: lifecycle.end(ref)))
+        return json_response(lifecycle.end(self.call.ref(), self.call.claim()))
 
 
 class Fork(SpaceView):

@@ -1,8 +1,9 @@
 """Creating, loading, ending and deleting conversations, and asking for a fold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import msgspec
 from django.db import transaction
 
 from conversations import signals, state
@@ -14,7 +15,7 @@ from spaces.errors import conflict, not_found
 from spaces.models import Space
 from spaces.receipts import Claim
 from spaces.responses import instant
-from spaces.scopes import Ref
+from spaces.scopes import Ref, digest
 
 
 def ref_to(space: Space, head: Head) -> Ref:
@@ -105,31 +106,48 @@ def summarize_now(ref: Ref, claim: Claim | None = None) -> Any:
     return store_of(ref.space).edit(ref, plan, claim)
 
 
-def end(ref: Ref) -> dict[str, bool]:
+def end(ref: Ref, claim: Claim | None = None) -> Any:
     """Clears the Redis copy, which in the `redis` store is the conversation itself."""
-    head = find(ref)
-    signals.conversation_ended.send(Store, ref=ref)
-    if head:
-        store_of(ref.space).end(head)
-        if ref.space.store == Space.Store.REDIS:
-            remove(ref.space, [head], ended=True)
-    return {"ended": head is not None}
+
+    def act(head: Head | None) -> None:
+        signals.conversation_ended.send(Store, ref=ref)
+        if head:
+            store_of(ref.space).end(head)
+            if ref.space.store == Space.Store.REDIS:
+                remove(ref.space, [head], ended=True)
+
+    return _once(ref, claim, act, "ended")
 
 
 def delete(ref: Ref, actor: str, claim: Claim | None = None) -> Any:
-    answer = receipts.once(claim, lambda: _delete(ref, actor))
+    def act(head: Head | None) -> None:
+        if head is None:
+            signals.scope_deleted.send(Store, ref=ref)
+        elif remove(ref.space, [head]):
+            audit.record(actor, "conversation.deleted", ref.space, head.public_id, messages=head.last_seq)
+
+    answer = _once(ref, claim, act, "deleted")
     if answer != {"deleted": True}:  # a repeat, with a key or without
         store_of(ref.space).settle(ref.key)
     return answer
 
 
-def _delete(ref: Ref, actor: str) -> dict[str, bool]:
-    head = find(ref)
-    if head is None:
-        signals.scope_deleted.send(Store, ref=ref)
-    elif remove(ref.space, [head]):
-        audit.record(actor, "conversation.deleted", ref.space, head.public_id, messages=head.last_seq)
-    return {"deleted": head is not None}
+def _once(ref: Ref, claim: Claim | None, act: Callable[[Head | None], None], done: str) -> Any:
+    """Redis does not roll back with the receipt. So there the first attempt notes which conversation it
+    found, and a repeat spares one that has been started since."""
+    target = None
+    if claim and ref.space.store == Space.Store.REDIS:
+        note = msgspec.structs.replace(claim, digest=digest(claim.digest, "target"))
+        noted = receipts.once(note, lambda: head.id if (head := find(ref)) else 0)
+        target = msgspec.json.decode(noted) if isinstance(noted, msgspec.Raw) else noted
+
+    def write() -> dict[str, bool]:
+        head = find(ref)
+        if head is None or target in (None, head.id):
+            act(head)
+        return {done: bool(head if target is None else target)}
+
+    return receipts.once(claim, write)
 
 
 def remove(

@@ -55,7 +55,7 @@ def _breaches(conversation):
         writes = [write for write in writes if write.answer]
         writes.sort(key=lambda write: write.answer["first_seq"])
     try:
-        versions = _replay(writes, conversation)
+        versions = _replay(writes, conversation.lost_at)
     except Broken as broken:
         yield broken.args
         return
@@ -72,14 +72,12 @@ def _breaches(conversation):
             yield "unfinished fold", json.dumps(final | {"messages": None})
 
 
-def _replay(writes, conversation):
+def _replay(writes, lost_at):
     versions, latest_start = [Version([], None)], 0
     for write in writes:
         before, latest_start = versions[-1], max(latest_start, write.began)
         versions.append(after := applied(write, before))
-        # Its receipt is in the database and the conversation in Redis, so a repeat may find it gone already.
-        repeated_delete = conversation.store == "redis" and write.kind == "delete" and write.attempts > 1
-        if write.acknowledged < conversation.lost_at and not repeated_delete:
+        if write.acknowledged < lost_at:
             require(write.acknowledged > latest_start, "reordered write", write)
             _check_answer(write, before, after)
     return versions

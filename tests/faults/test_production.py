@@ -190,6 +190,21 @@ def test_a_retry_settles_the_cache_that_its_dead_first_attempt_never_reached(clu
             assert healthy.context()["last_seq"] == last_seq, path
 
 
+def test_a_delete_in_redis_that_died_before_its_receipt_is_not_done_twice(cluster):
+    first, second = through_each(cluster, store="redis")
+    first.append(user("old"))
+    key = {"Idempotency-Key": unique()}
+    with cluster.connect() as holder, ThreadPoolExecutor() as pool:
+        holder.execute("LOCK TABLE spaces_auditentry")  # written after the delete, before the receipt commits
+        pool.submit(first.delete, "/conversation", headers=key)
+        eventually(lambda: second.messages() == [])
+        kill_child(first.server, "web")
+    second.append(user("new"))
+    assert ok(second.delete("/conversation", headers=key)) == {"deleted": True}
+    assert second.messages() == [user("new")]
+    eventually(lambda: answers(first.server))
+
+
 @pytest.mark.parametrize("outage", [database_down, database_frozen])
 def test_without_the_database_callers_get_a_quick_503_and_then_recover(cluster, outage):
     spaces = [space for store in ("both", "postgres") for space in through_each(cluster, store=store)]
