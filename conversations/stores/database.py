@@ -21,7 +21,8 @@ from spaces.models import Receipt
 HEAD = "SELECT head FROM conversations_conversation WHERE space_id + 0 = ? AND key = ?"
 # A subquery for each key, which no planner can turn into a walk through the space.
 HEADS_AT = (
-    "SELECT (SELECT head FROM conversations_conversation own WHERE space_id = ? AND own.key = wanted.value)"
+    "SELECT (SELECT head FROM conversations_conversation own"
+    " WHERE space_id + 0 = ? AND own.key = wanted.value)"
     " FROM {} wanted"
 )
 ENTRY_COLUMNS = ("seq", "turn", "tokens", "created_at", "traits", "body")
