@@ -196,29 +196,36 @@ class Target:
         self.failures.setdefault(f"{case.operation.label}: {problem[:40]}", f"{problem:.600}\n{request}")
 
 
+def run_round(number, examples):
+    """On new servers: an erasure visits every space, so the spaces of earlier rounds would slow it."""
+    env = {"MEMSPACE_LOG_ERROR_TEXT": "true", "MEMSPACE_LOG_FORMAT": "text"}
+    with ExitStack() as stack:
+        models, postgres, redis = map(stack.enter_context, (ModelServer(), Postgres(), Redis()))
+        servers = [Server(env=env), Server(postgres.new_database(), redis.new_database(), env=env)]
+        fuzzer = Fuzzer(*(Target(stack.enter_context(server), models.new_model()) for server in servers))
+        fuzzer.round(number, examples)
+    return fuzzer
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--requests", type=int, default=50_000)
     parser.add_argument("--seed", type=int, default=1)
-    arguments, env = parser.parse_args(), {"MEMSPACE_LOG_ERROR_TEXT": "true", "MEMSPACE_LOG_FORMAT": "text"}
-    with ExitStack() as stack:
-        models, postgres, redis = map(stack.enter_context, (ModelServer(), Postgres(), Redis()))
-        servers = [Server(env=env), Server(postgres.new_database(), redis.new_database(), env=env)]
-        targets = [Target(stack.enter_context(server), models.new_model()) for server in servers]
-        fuzzer, shown = Fuzzer(*targets), set()
-        for number in count(arguments.seed):
-            fuzzer.round(number, min(max(arguments.requests // 140, 2), 60))
-            for name, problem in (each for target in targets for each in target.failures.items()):
-                if name not in shown:
-                    shown.add(name)
-                    print(f"FAILED {name}\n{problem}\n")
-            statuses = sum((target.statuses for target in targets), Counter())
-            print(f"{statuses.total():,} requests, by status: {dict(sorted(statuses.items()))}", flush=True)
-            if statuses.total() >= arguments.requests:
-                break
-    unreached = set(fuzzer.cases).difference(*(target.succeeded for target in targets))
-    print(f"Operations that never succeeded: {sorted(unreached) or 'none'}")
-    sys.exit(bool(shown))
+    arguments = parser.parse_args()
+    statuses, failed, succeeded = Counter(), set(), set()
+    for number in count(arguments.seed):
+        fuzzer = run_round(number, min(max(arguments.requests // 140, 2), 60))
+        for target in fuzzer.targets:
+            for name in target.failures.keys() - failed:
+                print(f"FAILED {name}\n{target.failures[name]}\n")
+            failed |= target.failures.keys()
+            succeeded |= target.succeeded
+            statuses += target.statuses
+        print(f"{statuses.total():,} requests, by status: {dict(sorted(statuses.items()))}", flush=True)
+        if statuses.total() >= arguments.requests:
+            break
+    print(f"Operations that never succeeded: {sorted(fuzzer.cases.keys() - succeeded) or 'none'}")
+    sys.exit(bool(failed))
 
 
 if __name__ == "__main__":
