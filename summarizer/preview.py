@@ -49,5 +49,5 @@ def redo_newest(store: Store, head: Head, unsaved: Space) -> list[Segment]:
     for segment in [segment for segment in active if segment.source_tokens <= writer.chunk][-MOST_FOLDS:]:
         if time.monotonic() - started <= PATIENCE:
             entries = list(store.pages(head, segment.from_seq, segment.to_seq))
-            revision.redo(replace(segment, depth=0, parts=[]), entries, [])
+            revision.redo(replace(segment, parts=[]), entries, [])
     return list(revision.changed.values())

@@ -107,6 +107,7 @@ class Revision:
         found = facts.extract(readings)
         source = sum(entry.tokens for entry in told)
         target = self._target(found, max(source // 2, min(source, WORTH_HALVING)))
+        target = max(target, self._spare(segment, found, source))
         written = (
             self.writer.summarize([reading for _, reading in readings], target) if readings else Written("")
         )
@@ -116,16 +117,7 @@ class Revision:
         found = facts.merge(part.facts for part in parts)
         texts = [part.text for part in parts if part.text]
         source = sum(part.tokens for part in parts)
-        target = self._target(found, source)
-        if segment.depth == 1:
-            # It may use the room that deeper segments do not need yet, less that of the next two folds.
-            budget = self._prose_budget(found)
-            others = sum(
-                each.tokens
-                for each in self.active
-                if each.to_seq < segment.from_seq or each.from_seq > segment.to_seq
-            )
-            target = max(target, min(source // 2, budget // 2, budget - others - 2 * budget // SLOTS))
+        target = max(self._target(found, source), self._spare(segment, found, source))
         return self._written(
             segment, self.writer.condense(texts, target) if texts else Written(""), found, parts
         )
@@ -152,6 +144,18 @@ class Revision:
     def _target(self, found: list[Fact], most: int) -> int:
         budget = self._prose_budget(found)
         return max(min(budget // SLOTS, most), min(SHORTEST_TARGET, budget - 1))
+
+    def _spare(self, segment: Segment, found: list[Fact], source: int) -> int:
+        """A first merge may use the room that deeper ones do not need yet, less that of two more folds."""
+        if segment.depth != 1:
+            return 0
+        budget = self._prose_budget(found)
+        others = sum(
+            each.tokens
+            for each in self.active
+            if each.to_seq < segment.from_seq or each.from_seq > segment.to_seq
+        )
+        return min(source // 2, budget // 2, budget - others - 2 * budget // SLOTS)
 
     def _prose_budget(self, more: list[Fact] | None = None) -> int:
         known = facts.merge([*(segment.facts for segment in self.active), more or []])

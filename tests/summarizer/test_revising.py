@@ -60,6 +60,17 @@ def test_a_model_that_keeps_to_its_target_is_never_shortened(monkeypatch):
     assert folded(500, Obedient(), summary_tokens=240).context()["summary"]["depth"] <= 8
 
 
+def test_a_first_merge_has_as_much_room_when_a_preview_redoes_it_from_its_messages():
+    conversation = Offline(window(turns=2, trigger=1, summary_tokens=600), Obedient())
+    while not any(segment.depth for segment in conversation.active):
+        conversation.append(*turns(1, len(conversation.cuts)))
+        conversation.fold()
+    merged = conversation.active[0]
+    revision = Revision(conversation.head, conversation.window, conversation.active, conversation.writer)
+    revision.redo(merged, conversation.log[: merged.to_seq], [])
+    assert revision.active[0].tokens > 600 // 6 + 1
+
+
 def test_text_is_summarized_again_only_once_the_segments_pass_the_budget():
     conversation = folded(30, Wordy(2), summary_tokens=2000)
     assert (conversation.writer.calls, conversation.context()["summary"]["depth"]) == (30, 0)
