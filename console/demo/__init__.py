@@ -17,7 +17,7 @@ SCOPE = {"flow_id": "support", "thread_id": "ticket-4821"}
 SETTINGS = {
     "name": "Demo: Quillfeather Cycles",
     "window_size": 5,
-    "summary_tokens": 520,
+    "summary_tokens": 640,
     "trigger_message": "Earlier turns were summarized here.",
 }
 PATIENCE = 30

@@ -125,7 +125,7 @@ def test_each_snippet_runs_as_it_is_shown(site, model):
     assert run("OpenAI client", sys.executable) == "It is on its way.\n"
 
 
-def test_the_demo_command_can_be_run_twice(site):
+def test_the_demo_can_be_loaded_twice_and_keeps_its_opening_request(site):
     for _ in range(2):
         assert "/spaces/demo" in site.server.run("demo").stdout
     query = {"flow_id": "support", "thread_id": "ticket-4821", "wait": 30}
@@ -135,3 +135,5 @@ def test_the_demo_command_can_be_run_twice(site):
         return context["last_seq"] == 59 and context["summary"]["depth"] == 1
 
     eventually(is_played)
+    opening = "my order QF-20418 still hasn"
+    assert opening in ok(site.server.admin.get("/spaces/demo/context", params=query))["summary"]["text"]
