@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from django.http import HttpRequest
 
 from console import pages
-from conversations.records import Head
+from conversations.records import Entry, Head
 from conversations.stores import store_of
 from spaces.access import SLUG
 from spaces.errors import not_found
@@ -106,3 +106,9 @@ def label_of(space: Space, head: Head) -> Label:
 def integer(request: HttpRequest, name: str) -> int | None:
     text = request.GET.get(name, "")
     return min(int(text), LARGEST) if text.isascii() and text.isdecimal() and len(text) < 20 else None
+
+
+def message_at(space: Space, head: Head, seq: int) -> Entry:
+    for entry in store_of(space).entries(head, seq, seq) if seq <= head.last_seq else ():
+        return entry
+    raise not_found(f"There is no such message. The conversation ends at {head.last_seq}.")

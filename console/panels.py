@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.http import HttpRequest
+from django.utils.html import format_html, format_html_join
 
 from artifacts import browsing as files
 from console import browsing, meters, transcript
@@ -18,6 +19,7 @@ from conversations.stores import store_of
 from conversations.window import window_of
 from spaces.errors import not_found
 from spaces.models import Space
+from summarizer import builtin
 
 Panel = dict[str, Any]
 
@@ -138,7 +140,17 @@ def fold_status(space: Space, head: Head) -> str:
 
 
 def segments_shown(segments: Sequence[Segment], markdown: Markdown) -> list[tuple[Segment, str]]:
-    return [(each, markdown(transcript.cut(each.text, 4 * transcript.MOST_CHARACTERS))) for each in segments]
+    texts = [(each, transcript.cut(each.text, 4 * transcript.MOST_CHARACTERS)) for each in segments]
+    return [(each, markdown(text) if each.model else _extracts(text)) for each, text in texts]
+
+
+def _extracts(text: str) -> str:
+    """The built-in summarizer writes no Markdown, but a line for each speaker."""
+    rows = []
+    for line in filter(None, text.splitlines()):
+        said = builtin.SPEAKER.fullmatch(line)
+        rows.append(format_html("<b>{}:</b> {}", *said.groups()) if said else line)
+    return format_html('<div class="extracts">{}</div>', format_html_join("", "<p>{}</p>", zip(rows)))
 
 
 def peek(space: Space, head: Head) -> tuple[View, Context]:

@@ -7,6 +7,7 @@ from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, QueryDict
 
 from spaces.errors import ApiError
+from spaces.models import Space
 
 
 class Renderer(TemplatesSetting):
@@ -18,6 +19,11 @@ class Styled:
     """Draws a form with the console's templates."""
 
     default_renderer: Any = Renderer()
+
+
+def space_label(space: Space) -> str:
+    """Names need not be unique, and a mistake deletes or opens up the wrong data."""
+    return space.slug if space.name == space.slug else f"{space.name} ({space.slug})"
 
 
 class Words(forms.CharField):

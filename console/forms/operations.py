@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from console import browsing
-from console.forms.base import Styled
+from console.forms.base import Styled, space_label
 from ops import cleanup
 from spaces.errors import invalid
 from spaces.holdings import Selection
@@ -19,8 +19,7 @@ def space_field(**options: Any) -> forms.ModelChoiceField:
 
 class SpaceChoice(forms.ModelChoiceField):
     def label_from_instance(self, obj: Space) -> str:
-        """Names need not be unique, and a mistake here deletes the wrong data."""
-        return obj.slug if obj.name == obj.slug else f"{obj.name} ({obj.slug})"
+        return space_label(obj)
 
 
 def exact(label: str, help_text: str = "", *, required: bool = False) -> forms.CharField:
@@ -110,4 +109,6 @@ class ImportForm(ScopedForm):
     file = forms.FileField(help_text='An export, or a chat log with a "messages" list on each line.')
     generate_ids = forms.BooleanField(label="Name chats that have no id", required=False)
     skip_existing = forms.BooleanField(label="Skip scopes that hold another conversation", required=False)
-    renew = forms.BooleanField(label="Start idle times now", required=False)
+    renew = forms.BooleanField(
+        label="Start idle times now", required=False, help_text="For conversations already past the idle TTL."
+    )

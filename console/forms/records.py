@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from console.forms.base import Styled, Words
+from console.forms.base import Styled, Words, space_label
 from spaces import services
 from spaces.errors import invalid
 from spaces.models import AccessKey, Agent, Flow, Provider
@@ -90,7 +90,7 @@ class ProviderForm(RecordForm):
         efforts: Any = self.fields["reasoning_effort"]
         efforts.choices = [(value, label if value else "Not sent") for value, label in efforts.choices]
         if self.instance.encrypted_api_key:
-            self.fields["api_key"].widget.attrs["placeholder"] = "One is stored. Leave this blank to keep it."
+            self.fields["api_key"].widget.attrs["placeholder"] = "Stored. Leave blank to keep it."
         else:
             del self.fields["forget_key"]
 
@@ -143,6 +143,8 @@ class KeyForm(RecordForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        spaces: Any = self.fields["spaces"]
+        spaces.label_from_instance = space_label
         held = self.instance.permissions
         self.initial["rights"] = [name for name in held if name in PERMISSIONS]
         self.initial["labels"] = [name for name in held if name not in PERMISSIONS]

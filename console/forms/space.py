@@ -63,9 +63,7 @@ class SpaceForm(Styled, forms.ModelForm):
         if not settings.REDIS_URL:
             fields["store"].help_text = "This server has no Redis, so the database does all the work."
         if self.instance.encrypted_gcs_service_account:
-            fields["gcs_service_account"].widget.attrs["placeholder"] = (
-                "One is stored. Leave this blank to keep it."
-            )
+            fields["gcs_service_account"].widget.attrs["placeholder"] = "Stored. Leave blank to keep it."
 
     def clean_gcs_service_account(self) -> None:
         if account := self.cleaned_data["gcs_service_account"]:

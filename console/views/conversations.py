@@ -15,7 +15,6 @@ from console.pages import page
 from console.views import connecting
 from conversations.records import Entry, Head
 from conversations.stores import store_of
-from spaces.errors import not_found
 from spaces.responses import json_response
 
 PANELS: dict[str, Callable[..., panels.Panel]] = {
@@ -92,9 +91,7 @@ def frame(listing: Listing) -> dict[str, Any]:
 def _message(slug: str, key: str, seq: int) -> tuple[Head, Entry]:
     space = browsing.space_named(slug)
     head = browsing.head_at(space, key)
-    for entry in store_of(space).entries(head, seq, seq) if seq <= head.last_seq else ():
-        return head, entry
-    raise not_found(f"There is no such message. The conversation ends at {head.last_seq}.")
+    return head, browsing.message_at(space, head, seq)
 
 
 def _show(request: HttpRequest, listing: Listing, head: Head | None, panel: str, **more: int) -> HttpResponse:

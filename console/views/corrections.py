@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from console import browsing, pages, panels
+from console import browsing, pages, panels, transcript
 from console.pages import page
 from conversations import correcting, lifecycle
 from conversations.records import Head
@@ -39,13 +39,15 @@ def pin(request: HttpRequest, slug: str, key: str, seq: int, pinned: bool) -> Ht
 
 @page(get=Role.OPERATOR, post=Role.OPERATOR)
 def redact(request: HttpRequest, slug: str, key: str, seq: int) -> HttpResponse:
-    ref, _ = _find(slug, key)
+    ref, head = _find(slug, key)
     if request.method == "POST":
         correcting.redact(ref, seq, pages.actor(request))
         messages.success(request, f"Message {seq} is redacted.")
         return redirect(_back(slug, key, seq))
+    entry = browsing.message_at(ref.space, head, seq)
     context = {
         "title": f"Redact message {seq}?",
+        "quoted": transcript.cut(entry.reading().text or entry.body, 300),
         "consequence": "Its text is erased at once, and every summary made from it is rebuilt.",
         "verb": "Redact",
         "back": _back(slug, key, seq),

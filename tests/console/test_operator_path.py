@@ -98,6 +98,7 @@ def test_an_operator_pins_redacts_and_rebuilds_outside_the_tab(site, open_page, 
     click(page, "Make corrections", "link")
     click(page, "Pin message 2")
     click(page, "Redact message 1", "link")
+    expect(page.get_by_role("blockquote")).to_have_text("My PIN is 9911.")
     click(page, "Redact")
     expect(page.get_by_text("Message 1 is redacted.")).to_be_visible()
     assert space.context(wait=30)["pinned"] == [2]
