@@ -23,7 +23,9 @@ PEER = "agent-memory-server"
 
 
 def show(row):
-    ours, theirs = (f"{f.rate:,.0f}/s, {f.p50_ms:.1f} / {f.p99_ms:.1f} ms" for f in (row.ours, row.theirs))
+    ours, theirs = (
+        f"{f.rate:,.0f} ({f.best:,.0f}), {f.p50_ms:.1f} / {f.p99_ms:.1f}" for f in (row.ours, row.theirs)
+    )
     goal = f"{row.goal}×" if row.goal else "none"
     print(f"| {row.measure} | {ours} | {row.peer} | {theirs} | {row.ratio:.2f}× | {goal} |", flush=True)
 
@@ -102,7 +104,7 @@ def main():
     parser.add_argument("--conversations", type=int, default=1_000_000)
     options = parser.parse_args()
     peer = Peer(options.peer_url)
-    print("| Measure | Ours: rate, p50 / p99 | Against | Theirs | Ratio | Goal |\n|---|---|---|---|---|---|")
+    print("| Measure | Ours | Against | Theirs | Ratio | Goal |\n|---|---|---|---|---|---|")
     if set(options.only) - {"embedded"}:
         production(peer, options)
     if "embedded" in options.only:

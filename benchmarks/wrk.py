@@ -4,7 +4,7 @@ import json
 import random
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
@@ -17,6 +17,7 @@ class Figures:
     rate: float
     p50_ms: float
     p99_ms: float
+    best: float = 0  # the rate of the fastest round
 
 
 @dataclass
@@ -66,7 +67,8 @@ def request(method, url, query=None, body=None, key=None):
 
 
 def median(rounds):
-    return sorted(rounds, key=lambda figures: figures.rate)[len(rounds) // 2]
+    ranked = sorted(rounds, key=lambda figures: figures.rate)
+    return replace(ranked[len(rounds) // 2], best=ranked[-1].rate)
 
 
 def alternate(loads, seconds, rounds):

@@ -50,7 +50,7 @@ WEB_WORKERS: int = env.int("WEB_WORKERS", 2)
 WEB_THREADS: int = env.int("WEB_THREADS", 512)
 PROXY_TIMEOUT: int = env.int("PROXY_TIMEOUT", 600)
 SHUTDOWN_SECONDS: int = env.int("SHUTDOWN_SECONDS", 30)
-FOLD_THREADS: int = env.int("FOLD_THREADS", 96)
+FOLD_THREADS: int = env.int("FOLD_THREADS", 128)
 
 PUBLIC_URL = exposure.public_origin(env.str("PUBLIC_URL", ""))
 ALLOWED_HOSTS = exposure.allowed_hosts(
