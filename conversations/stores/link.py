@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import socket
+import struct
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -68,7 +70,17 @@ class Link:
     def _connect(self) -> tuple[Any, str]:
         connection = _pool(self._timeout).make_connection()
         info = _ask(connection, "INFO", "server").decode()
+        _time_out_in_the_kernel(connection._sock, self._timeout)
         return connection, info.partition("run_id:")[2][:12]
+
+
+def _time_out_in_the_kernel(sock: socket.socket, seconds: float) -> None:
+    """Python's own timeout polls before each send and receive, and each poll hands over the GIL."""
+    if type(sock) is socket.socket:  # not TLS, which would retry for ever
+        limit = struct.pack("ll", int(seconds), 0)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, limit)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, limit)
+        sock.settimeout(None)
 
 
 def _ask(connection: Any, *command: Any) -> Any:
