@@ -5,12 +5,13 @@ from ops.models import Job
 
 # A worker that is told to stop finishes its tasks first, so none runs for long.
 TURN_SECONDS = 5
+OLDEST_JOBS = 10  # more than a worker runs at once
 
 
 @shared_task(name="ops.resume_jobs")
 def resume_jobs() -> None:
     """Finds the jobs that were handed over, or whose worker died."""
-    for job_id in jobs.unclaimed().order_by("created_at").values_list("pk", flat=True):
+    for job_id in jobs.unclaimed().order_by("created_at").values_list("pk", flat=True)[:OLDEST_JOBS]:
         run_job.delay(job_id)
 
 

@@ -6,7 +6,7 @@ import threading
 import time
 import warnings
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from celery import Celery
 from celery.exceptions import SecurityWarning
@@ -23,6 +23,7 @@ from config.launcher.supervisor import die_with_supervisor
 from ops.monitoring import tallies
 
 WORKER_NICENESS = 10
+WORKER_POOL_PATIENCE = 10  # seconds: many threads share few connections, and no caller is waiting
 
 
 def web(address: str, port: int, workers: int) -> None:
@@ -54,6 +55,8 @@ def _load_application(target: str) -> Any:
 
 
 def worker() -> None:
+    if pool := cast(Any, settings.DATABASES["default"])["OPTIONS"].get("pool"):
+        pool["timeout"] = WORKER_POOL_PATIENCE
     import_string("ops.cleanup.threads.start")()
     os.nice(WORKER_NICENESS)  # a request never waits for a fold's share of the processor
     warnings.simplefilter("ignore", SecurityWarning)  # it is about pickle as root, and tasks are JSON

@@ -64,7 +64,12 @@ class CachedStore(DatabaseStore):
 
     def delete(self, heads: Sequence[Head], idle_before: float | None = None) -> list[Head]:
         token, keys = new_token(), [head.key for head in heads]
-        self._begin(cache_scripts.BEGIN_MANY, keys, switch.state(), token)
+        if (state := switch.state()).enabled:
+            try:
+                self._run(cache_scripts.BEGIN_MANY, keys, state, token)
+            except RedisError:
+                # A job that dies after its commit does not delete these again, so nothing would settle them.
+                switch.flip_off()
         gone = super().delete(heads, idle_before)
         sql.after_commit(partial(self._settle, cache_scripts.FINISH_MANY, keys, token))
         return gone

@@ -49,8 +49,13 @@ def state() -> State:
 def turn_off() -> None:
     """Returns once nothing cached so far can be served."""
     _state.reload(None)
-    _flip(CacheSwitch.objects.filter(enabled=True), enabled=False)
+    flip_off()
     lease.wait_out(_state.reload(None).seen_at)
+
+
+def flip_off() -> None:
+    """Without the wait, so that it can be part of a transaction."""
+    _flip(CacheSwitch.objects.filter(enabled=True), enabled=False)
 
 
 def turn_on() -> None:
