@@ -16,8 +16,8 @@ _threads = threading.Lock()
 
 
 @cache
-def _processes() -> IO[bytes]:
-    return open(settings.DATA_DIR / "write-lock", "ab")
+def _file(name: str) -> IO[bytes]:
+    return open(settings.DATA_DIR / name, "ab")
 
 
 @contextmanager
@@ -25,10 +25,16 @@ def turn() -> Iterator[None]:
     if not _threads.acquire(timeout=PATIENCE):
         raise sqlite3.OperationalError("database is locked")
     try:
-        fcntl.flock(_processes(), fcntl.LOCK_EX)
+        lock, queue = _file("write-lock"), _file("write-queue")
+        # The next in line holds the queue, or a busy process would take the lock back before it woke.
+        fcntl.flock(queue, fcntl.LOCK_EX)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        finally:
+            fcntl.flock(queue, fcntl.LOCK_UN)
         try:
             yield
         finally:
-            fcntl.flock(_processes(), fcntl.LOCK_UN)
+            fcntl.flock(lock, fcntl.LOCK_UN)
     finally:
         _threads.release()
