@@ -4,15 +4,12 @@ No timeout can tell a frozen server from a slow statement, and its kernel still 
 a second of silence, a web process asks whether the server takes a new connection, and gives up if not.
 """
 
-import secrets
 import threading
 import time
-from collections.abc import Sequence
 from typing import Any, Self, TypeVar
 
 import psycopg
 from django.db import connections
-from psycopg import generators, pq
 from psycopg.abc import PQGen
 
 SILENCE = 1
@@ -25,41 +22,15 @@ T = TypeVar("T")
 
 class Connection(psycopg.Connection[Any]):
     impatient = False  # migrations, backups and workers have no caller waiting, and sit a freeze out
-    _names: dict[bytes, bytes]  # of the statements that `count_rows` has prepared
     _address: tuple[tuple[Any, ...], dict[str, Any]]
 
     @classmethod
     def connect(cls, *args: Any, **options: Any) -> Self:
         connection = super().connect(*args, **options)
         connection._address = args, options | {"connect_timeout": PROBE_TIMEOUT}
-        connection._names = {}
         connection.execute(PLANNING)
         connection.commit()
         return connection
-
-    def count_rows(self, statement: bytes, params: Sequence[Any]) -> int:
-        """Runs a prepared statement in autocommit, with no cursor: that would cost a tenth of an append.
-
-        Parameters go as text, so they are numbers, None, or strings without NUL.
-        """
-        if statement not in self._names:
-            name = f"memspace_{secrets.token_hex(4)}".encode()
-            self.pgconn.send_prepare(name, statement)
-            self._result()
-            self._names[statement] = name
-        values = [None if param is None else str(param).encode() for param in params]
-        self.pgconn.send_query_prepared(self._names[statement], values)
-        try:
-            return self._result()
-        except psycopg.errors.InvalidSqlStatementName:  # psycopg drops all prepared statements at a rollback
-            self._names.clear()
-            return self.count_rows(statement, params)
-
-    def _result(self) -> int:
-        result = self.wait(generators.execute(self.pgconn))[-1]
-        if result.status == pq.ExecStatus.FATAL_ERROR:
-            raise psycopg.errors.error_from_result(result)
-        return result.ntuples
 
     def wait(self, gen: PQGen[T], *args: Any, **options: Any) -> T:
         try:

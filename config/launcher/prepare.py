@@ -54,5 +54,4 @@ def for_forking(serves_web: bool) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 2**15)), hard))
-    gc.set_threshold(10_000)  # a request's objects die by reference count, so looking often finds little
     gc.freeze()  # or the children's collectors would touch, and so copy, every shared page

@@ -8,17 +8,16 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import psycopg
 from django.db import transaction
 
-from spaces import database, postgres
+from spaces import database
 from spaces.sqlite import groups
 from spaces.sqlite.turns import turn
 
-T = TypeVar("T")
 Row = dict[str, Any]
 Statement = tuple[str, Sequence[Any]]
 BYTES_IN_USE = (
@@ -68,21 +67,16 @@ def query(statement: str, params: Sequence[Any]) -> list[Any]:
     wrapper = database.current()
     if wrapper.vendor == "sqlite":
         return _sqlite(wrapper).execute(statement, params).fetchall()
-    return _on_postgres(_execute, statement, params)
-
-
-def _on_postgres(run: Callable[[Any, str, Sequence[Any]], T], statement: str, params: Sequence[Any]) -> T:
-    wrapper = database.current()
     if wrapper.connection is not None:
         wrapper.validate_no_broken_transaction()
-        return run(wrapper.connection, statement, params)
+        return _execute(wrapper.connection, statement, params)
     # Straight from Django's pool: opening the wrapper costs more than the statement does.
     pool = wrapper.pool
     if pool.closed:
         pool.open()
     connection = pool.getconn()
     try:
-        return run(connection, statement, params)
+        return _execute(connection, statement, params)
     finally:
         pool.putconn(connection)
 
@@ -96,8 +90,9 @@ def write_if(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]]) -> b
         if not is_postgres():
             return _write_sqlite(guard, inserts)
         statement = _combined(guard[0], tuple(insert for insert, _ in inserts))
-        params = [*guard[1], *(msgspec.json.encode(rows).decode() for _, rows in inserts)]
-        return _on_postgres(_write, statement, params)
+        return bool(
+            query(statement, [*guard[1], *(msgspec.json.encode(rows).decode() for _, rows in inserts)])
+        )
     except (psycopg.errors.UniqueViolation, sqlite3.IntegrityError):
         if in_transaction():
             transaction.set_rollback(True)
@@ -106,12 +101,6 @@ def write_if(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]]) -> b
 
 def _execute(connection: psycopg.Connection[Any], statement: str, params: Sequence[Any]) -> list[Any]:
     return psycopg.RawCursor(connection).execute(_numbered(statement), params, prepare=True).fetchall()
-
-
-def _write(connection: postgres.Connection, statement: str, params: Sequence[Any]) -> bool:
-    if connection.autocommit:
-        return connection.count_rows(_numbered(statement), params) > 0
-    return bool(_execute(connection, statement, params))
 
 
 @cache

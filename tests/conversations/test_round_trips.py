@@ -30,7 +30,7 @@ def trips(monkeypatch):
         original = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *args: counts.update([kind]) or original(*args))
 
-    counting(sql, "_on_postgres", "sql")
+    counting(sql, "_execute", "sql")
     counting(link, "_ask", "redis")
     monkeypatch.setattr(lease, "SECONDS", 3600)
     monkeypatch.setattr(lease, "REFRESH_AFTER", 3600)
