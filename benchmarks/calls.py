@@ -44,7 +44,7 @@ def on_a_conversation(space):
         return space.context(wait=60)
 
     def calling(method, path, **params):
-        return lambda: ok(space.request(method, path, params=params))
+        return lambda: space.request(method, path, params=params).raise_for_status()
 
     settle()
     return {
