@@ -68,7 +68,7 @@ class Link:
         return reply
 
     def _connect(self) -> tuple[Any, str]:
-        connection = _pool(self._timeout).make_connection()
+        connection: Any = _pool(self._timeout).make_connection()
         info = _ask(connection, "INFO", "server").decode()
         _time_out_in_the_kernel(connection._sock, self._timeout)
         return connection, info.partition("run_id:")[2][:12]
