@@ -52,7 +52,7 @@ def on_a_conversation(space):
         "Context after an append": timed(calling("GET", "/context"), append),
         "The same with max_tokens=1000": timed(calling("GET", "/context", max_tokens=1000), append),
         "The same as text": timed(calling("GET", "/context", format="text"), append),
-        "Append, by the client": timed(lambda: client.append([message(1)])),
+        "Append, by the client": timed(lambda: client.append(message(1))),
         "Context, by the client": timed(client.context, append),
         "Log, newest 30": timed(calling("GET", "/messages", order="desc", limit=30)),
         "Load": timed(calling("GET", "/conversation")),
