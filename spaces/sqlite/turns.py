@@ -1,6 +1,7 @@
 """SQLite has one writer, and its own waiting polls with growing sleeps. This lock wakes the next at once."""
 
 import fcntl
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -18,6 +19,10 @@ _threads = threading.Lock()
 @cache
 def _file(name: str) -> IO[bytes]:
     return open(settings.DATA_DIR / name, "ab")
+
+
+# A lock belongs to the open file, so processes that inherited it would all hold the lock at once.
+os.register_at_fork(after_in_child=_file.cache_clear)
 
 
 @contextmanager
