@@ -15,6 +15,7 @@ from spaces.receipts import Claim
 from spaces.scopes import Ref
 
 MOST_PINS = 1000
+FEW_MESSAGES, FEW_CHARACTERS = 32, 64_000  # a larger append would hold up those that share its commit
 
 
 def append(
@@ -38,7 +39,11 @@ def append(
             state.change(draft, values)
         return {"first_seq": draft.base_seq + 1, "last_seq": head.last_seq}
 
-    return store.edit(ref, plan, claim, quick=not any(message.rewinds for message in batch))
+    if any(message.rewinds for message in batch):
+        return store.edit(ref, plan, claim)
+    if values or len(batch) > FEW_MESSAGES or sum([len(message.body) for message in batch]) > FEW_CHARACTERS:
+        return store.edit(ref, plan, claim, quick=True)
+    return store.extend(ref, plan, claim)
 
 
 def add(store: Store, draft: Draft, batch: Sequence[Incoming]) -> None:

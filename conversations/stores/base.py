@@ -2,22 +2,21 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
 from conversations import signals, tail
 from conversations.records import Bag, Contents, Entry, Head, Segment, StateChange, View
 from conversations.stores import sql
-from conversations.stores.draft import Draft
+from conversations.stores.draft import Draft, Edit, Plan
 from conversations.window import UNLIMITED, window_of
 from spaces.errors import ApiError, unavailable
 from spaces.models import Space
 from spaces.receipts import Claim
 from spaces.scopes import Ref, digest
 
-Plan = Callable[[Draft], Any]
 Filters = Mapping[str, str]  # scope parameters, the partition key and `user_id`, each with its value
 ATTEMPTS = 50
 
@@ -103,34 +102,58 @@ class Store(ABC):
         The plan may run more than once, so it must change nothing but the draft. With `quick`, it first
         runs with no lock, on a head that may be stale: that draft is committed only if the head was current.
         """
-        return self._edit(ref, plan, claim, self._guess if quick else None)[1]
+        edit = Edit(ref, plan, claim)
+        with self._writing([edit]) as hints:
+            if quick and not sql.in_transaction():
+                self._attempt([edit], hints)
+            if edit.draft is None:
+                self._under_lock(edit)
+        return edit.answer
 
-    def _edit(
-        self, ref: Ref, plan: Plan, claim: Claim | None, guess: Callable[[str], Head | None] | None
-    ) -> tuple[Draft | None, Any]:
-        if guess and not sql.in_transaction():
-            draft = None
+    def extend(self, ref: Ref, plan: Plan, claim: Claim | None) -> Any:
+        """A quick `edit` whose plan reads nothing and only adds a few messages. Any thread may run it."""
+        return self.edit(ref, plan, claim, quick=True)
+
+    def _writing(self, edits: Sequence[Edit]) -> AbstractContextManager[Sequence[Head]]:
+        """Surrounds every change. It gives those of the heads that it knows, which may be stale."""
+        return nullcontext(())
+
+    def _attempt(self, edits: Sequence[Edit], hints: Sequence[Head]) -> None:
+        """Commits, with no lock, those whose head was current. Each is of a different conversation."""
+        heads = {head.key: head for head in hints}
+        if unknown := [edit.ref.key for edit in edits if edit.ref.key not in heads]:
+            found = self.heads_at(unknown) if len(unknown) > 1 else [self.head(unknown[0])]
+            heads |= {head.key: head for head in found if head}
+        planned = {}
+        for edit in edits:
             with suppress(ApiError):  # a refusal may come from the stale head, or belong to a repeat
-                draft, answer = self._planned(ref, guess(ref.key), plan, claim)
-            if draft and draft.changed and self._commit(draft):
-                return self._committed(draft), answer
+                draft = self._planned(edit, heads.get(edit.ref.key))
+                if draft.changed:
+                    planned[draft] = edit
+        for draft in self._commit_each(list(planned)):
+            planned[draft].draft = self._committed(draft)
+
+    def _under_lock(self, edit: Edit) -> None:
+        claim = edit.claim
         for _ in range(ATTEMPTS):
-            with suppress(Replan), self._locked(ref.key) as head:
+            with suppress(Replan), self._locked(edit.ref.key) as head:
                 if claim and (receipt := self._receipt(claim.digest)):
-                    return None, claim.replay(*receipt)
-                draft, answer = self._planned(ref, head, plan, claim)
+                    edit.answer = claim.replay(*receipt)
+                    return
+                draft = self._planned(edit, head)
                 if not (draft.changed or claim) or self._commit(draft):
-                    return self._committed(draft), answer
+                    edit.draft = self._committed(draft)
+                    return
         raise unavailable("This conversation is too busy. Try again.")
 
-    def _planned(self, ref: Ref, head: Head | None, plan: Plan, claim: Claim | None) -> tuple[Draft, Any]:
-        draft = Draft(ref, head)
-        answer = plan(draft)
+    def _planned(self, edit: Edit, head: Head | None) -> Draft:
+        draft = Draft(edit.ref, head)
+        edit.answer = edit.plan(draft)
         if draft.changed:
             draft.seal()
-        if claim:
-            draft.receipts.append(claim.receipt(answer, draft.head.id))
-        return draft, answer
+        if edit.claim:
+            draft.receipts.append(edit.claim.receipt(edit.answer, draft.head.id))
+        return draft
 
     def _committed(self, draft: Draft) -> Draft:
         if draft.changed and (delay := draft.wake_in()) is not None:
@@ -144,9 +167,6 @@ class Store(ABC):
         receipt = self._receipt(claim.digest)
         return claim.replay(*receipt) if receipt else None
 
-    def _guess(self, key: str) -> Head | None:
-        return self.head(key)
-
     @abstractmethod
     def _locked(self, key: str) -> AbstractContextManager[Head | None]: ...
 
@@ -157,6 +177,10 @@ class Store(ABC):
     @abstractmethod
     def _commit(self, draft: Draft) -> bool:
         """False, with nothing written, if the revision has moved or the receipt exists."""
+
+    def _commit_each(self, drafts: Sequence[Draft]) -> list[Draft]:
+        """Those that were committed."""
+        return [draft for draft in drafts if self._commit(draft)]
 
     # Many
 
@@ -224,7 +248,7 @@ class Store(ABC):
 
     def insert(self, drafts: Sequence[Draft]) -> list[Draft]:
         """Commits the sealed drafts of new conversations, and returns those whose scope was free."""
-        return [draft for draft in drafts if self._commit(draft)]
+        return Store._commit_each(self, drafts)
 
     @abstractmethod
     def insert_long(self, draft: Draft, pages: Iterable[list[Entry]]) -> bool:

@@ -64,39 +64,39 @@ return 1
 """
 )
 
-BEGIN = Script(
-    COMMON
-    + """
+
+def for_each_key(source: str) -> Script:
+    """Runs `source` on every key, and answers with a list. `own` is where that key's four arguments start."""
+    return Script(f"""
+local function one(KEYS, own) {COMMON} {source} end
+local replies = {{}}
+for n, each in ipairs(KEYS) do replies[n] = one({{each}}, 4 * n) or false end
+return replies
+""")
+
+
+BEGIN = for_each_key("""
 writers[token] = now() + deadline
 redis.call('HSET', key, 'writers', cjson.encode(writers))
 redis.call('EXPIRE', key, lifetime)
 return held[1] == stamp and redis.call('HGET', key, 'head')
-"""
-)
+""")
 
 # Takes the revision that an append built on ('' for any other change), the new revision, head and batch.
-FINISH = Script(
-    COMMON
-    + """
+# If they are missing or blank, the entry is only emptied.
+FINISH = for_each_key("""
+local base, new_revision, head, entries = unpack(ARGV, own, own + 3)
 writers[token] = nil
-if revision and revision == ARGV[4] and redis.call('HLEN', key) < most_batches then
+if revision and revision == base and redis.call('HLEN', key) < most_batches then
   local batch = 't' .. redis.call('HINCRBY', key, 'n', 1)
-  redis.call('HSET', key, 'revision', ARGV[5], 'head', ARGV[6], batch, ARGV[7])
+  redis.call('HSET', key, 'revision', new_revision, 'head', head, batch, entries)
   if next(writers) then redis.call('HSET', key, 'writers', cjson.encode(writers))
   else redis.call('HDEL', key, 'writers') end
 else
   clear()
-  if ARGV[6] then
-    redis.call('HSET', key, 'stamp', stamp, 'head', ARGV[6])
+  if head and head ~= '' then
+    redis.call('HSET', key, 'stamp', stamp, 'head', head)
     redis.call('EXPIRE', key, lifetime)
   end
 end
-"""
-)
-
-
-def for_each_key(script: Script) -> Script:
-    return Script(f"for _, each in ipairs(KEYS) do (function(KEYS) {script.source} end)({{each}}) end")
-
-
-BEGIN_MANY, FINISH_MANY = for_each_key(BEGIN), for_each_key(FINISH)
+""")

@@ -5,8 +5,8 @@ sends readers to the database. If it cannot reach Redis, it turns the whole cach
 """
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -14,13 +14,11 @@ from redis import RedisError
 
 from conversations.records import Head, View
 from conversations.stores import cache_scripts, codec, sql, switch
-from conversations.stores.base import UNCHANGED, Plan
+from conversations.stores.base import UNCHANGED
 from conversations.stores.database import DatabaseStore
-from conversations.stores.draft import Draft, new_token
+from conversations.stores.draft import Draft, Edit, new_token
 from conversations.stores.link import Link, Script
 from spaces import lease
-from spaces.receipts import Claim
-from spaces.scopes import Ref
 
 REST_AFTER_FAILURE = 2
 
@@ -46,53 +44,52 @@ class CachedStore(DatabaseStore):
             self._run(cache_scripts.FILL, [key], state, reply, *content)
         return view
 
-    def edit(self, ref: Ref, plan: Plan, claim: Claim | None = None, *, quick: bool = False) -> Any:
-        token, draft = new_token(), None
-        state = switch.state()
-        hint = self._begin(cache_scripts.BEGIN, [ref.key], state, token)
-        guess = (lambda _: codec.head(hint)) if hint else self.head
+    @contextmanager
+    def _writing(self, edits: Sequence[Edit]) -> Iterator[Sequence[Head]]:
+        token, keys, state = new_token(), [edit.ref.key for edit in edits], switch.state()
+        hints = self._begin(keys, state, token) or ()
         try:
-            draft, answer = self._edit(ref, plan, claim, guess if quick else None)
+            yield [codec.head(hint) for hint in hints if hint]
         except Exception:
             # The commit may or may not have happened, but nobody is told that it did.
             with suppress(RedisError):
                 if state.enabled:
-                    self._run(cache_scripts.FINISH, [ref.key], state, token)
+                    self._run(cache_scripts.FINISH, keys, state, token)
             raise
-        sql.after_commit(partial(self._settle, cache_scripts.FINISH, [ref.key], token, *_outcome(draft)))
-        return answer
+        outcomes = [part for edit in edits for part in _outcome(edit.draft)]
+        sql.after_commit(partial(self._settle, keys, token, *outcomes))
 
     def delete(self, heads: Sequence[Head], idle_before: float | None = None) -> list[Head]:
         token, keys = new_token(), [head.key for head in heads]
         if (state := switch.state()).enabled:
             try:
-                self._run(cache_scripts.BEGIN_MANY, keys, state, token)
+                self._run(cache_scripts.BEGIN, keys, state, token)
             except RedisError:
                 # A job that dies after its commit does not delete these again, so nothing would settle them.
                 switch.flip_off()
         gone = super().delete(heads, idle_before)
-        sql.after_commit(partial(self._settle, cache_scripts.FINISH_MANY, keys, token))
+        sql.after_commit(partial(self._settle, keys, token))
         return gone
 
     def settle(self, key: str) -> None:
-        sql.after_commit(partial(self._settle, cache_scripts.FINISH, [key], new_token()))
+        sql.after_commit(partial(self._settle, [key], new_token()))
 
     def end(self, head: Head) -> None:
         with suppress(RedisError):
             self._run(cache_scripts.FINISH, [head.key], switch.state(), new_token())
 
-    def _begin(self, script: Script, keys: list[str], state: switch.State, token: int) -> Any:
+    def _begin(self, keys: list[str], state: switch.State, token: int) -> Any:
         with suppress(RedisError):
-            return self._run(script, keys, state, token) if state.enabled else None
+            return self._run(cache_scripts.BEGIN, keys, state, token) if state.enabled else None
         return None
 
-    def _settle(self, script: Script, keys: list[str], token: int, *outcome: Any) -> None:
+    def _settle(self, keys: list[str], token: int, *outcomes: Any) -> None:
         state = switch.state()  # read after the commit: the cache may have come on while that ran
         if not state.enabled:
             lease.wait_out(state.seen_at)
             return
         try:
-            self._run(script, keys, state, token, *outcome)
+            self._run(cache_scripts.FINISH, keys, state, token, *outcomes)
         except RedisError:
             switch.turn_off()
 
@@ -126,7 +123,7 @@ def revive() -> None:
 
 def _outcome(draft: Draft | None) -> tuple[Any, ...]:
     if draft is None or (draft.is_new and not draft.changed):
-        return ()
+        return "", "", "", ""
     if draft.reshaped:
         return "", draft.head.revision, codec.text(draft.head), "[]"
     return draft.base_revision, draft.head.revision, codec.text(draft.head), codec.text(draft.entries)

@@ -12,10 +12,13 @@ from conversations import models
 from conversations.records import Bag, Contents, Entry, Head, Segment, StateChange
 from conversations.stores import codec, sql
 from conversations.stores.base import Filters, Store
-from conversations.stores.draft import Draft
+from conversations.stores.draft import Draft, Edit, Plan
 from conversations.stores.lookups import Among
 from conversations.window import UNLIMITED
+from spaces.groups import Groups, Take
 from spaces.models import Receipt
+from spaces.receipts import Claim
+from spaces.scopes import Ref
 
 # "+ 0" rules out the indexes by space, which look as good while statistics say that spaces are small.
 HEAD = "SELECT head FROM conversations_conversation WHERE space_id + 0 = ? AND key = ?"
@@ -41,6 +44,18 @@ UPDATE = (
     "UPDATE conversations_conversation SET revision = ?, head = ?, updated_at = ?, active_at = ?, due_at = ?"
     " WHERE id = ? AND revision = ? RETURNING id"
 )
+# CREATE or UPDATE for many. It passes over a locked row, so that a long edit holds up no other conversation.
+# As an insert it finds each row by its key, whatever the planner believes of the table.
+SAVE_EACH = f"""
+INSERT INTO conversations_conversation AS own ({", ".join(HEAD_COLUMNS)})
+SELECT {", ".join(HEAD_COLUMNS)} FROM json_to_recordset(?) AS draft(
+  base int8, revision int8, head text, updated_at float8, active_at int8, due_at float8,
+  id int8, space_id int8, key text
+) WHERE base IS NULL OR (
+  SELECT true FROM conversations_conversation WHERE id = draft.id AND revision = base FOR UPDATE SKIP LOCKED
+) ON CONFLICT (key, space_id) DO UPDATE SET {", ".join(f"{c} = excluded.{c}" for c in HEAD_COLUMNS[:5])}
+WHERE own.id = excluded.id RETURNING id
+"""
 ALWAYS: sql.Statement = ("SELECT 1", ())
 
 
@@ -57,6 +72,8 @@ PUT_STATE = _insert(models.StateValue, ("bag", "name"))
 ADD_CHANGES = _insert(models.StateChange)
 ADD_LABELS = _insert(models.Label)
 ADD_RECEIPTS = _insert(Receipt)
+
+_appends = Groups[Edit](patience=0.05)
 
 
 class DatabaseStore(Store):
@@ -108,6 +125,19 @@ class DatabaseStore(Store):
         rows = models.StateChange.objects.filter(conversation_id=head.id).order_by("id")
         return [codec.state_change(record) for record in rows.values_list("record", flat=True)]
 
+    def extend(self, ref: Ref, plan: Plan, claim: Claim | None) -> Any:
+        """Appends that reach this process together share their round trips and their commit."""
+        if not sql.is_postgres() or sql.in_transaction():
+            return super().extend(ref, plan, claim)
+        edit = Edit(ref, plan, claim)
+        _appends.join((self.space.pk, self.space.updated_at), edit, self._extend_each)
+        return edit.answer if edit.draft else self.edit(ref, plan, claim)
+
+    def _extend_each(self, take: Take[Edit]) -> None:
+        edits = list({edit.ref.key: edit for edit in reversed(take())}.values())
+        with self._writing(edits) as hints:
+            self._attempt(edits, hints)
+
     @contextmanager
     def _locked(self, key: str) -> Iterator[Head | None]:
         with transaction.atomic():
@@ -119,8 +149,7 @@ class DatabaseStore(Store):
 
     def _commit(self, draft: Draft) -> bool:
         head = draft.head
-        inserts = [(insert, rows) for insert, rows in self._rows(draft) if rows]
-        if not sql.write_if(self._guard(draft), inserts):
+        if not sql.write_if(self._guard(draft), self._tables([draft])):
             return False
         # Only plans that run under the lock remove anything, so these share its transaction.
         if head.last_seq < draft.base_seq:
@@ -129,20 +158,34 @@ class DatabaseStore(Store):
             models.Segment.objects.filter(conversation_id=head.id, number__in=draft.dropped_segments).delete()
         return True
 
+    def _commit_each(self, drafts: Sequence[Draft]) -> list[Draft]:
+        if len(drafts) < 2:
+            return super()._commit_each(drafts)
+        heads = [
+            self._head_row(draft.head) | {"base": None if draft.is_new else draft.base_revision}
+            for draft in sorted(drafts, key=lambda draft: draft.ref.key)  # or two groups could deadlock
+        ]
+        saved = sql.write_each((SAVE_EACH, (codec.text(heads),)), self._tables(drafts))
+        return [draft for draft in drafts if draft.head.id in saved]
+
     def _guard(self, draft: Draft) -> sql.Statement:
-        head = draft.head
         if not draft.changed:
             return ALWAYS
-        values = (
-            head.revision,
-            codec.text(head),
-            head.updated_at,
-            _minute(head.updated_at),
-            head.work.due_at or None,
-        )
-        if draft.is_new:
-            return CREATE, (*values, head.id, self.space.pk, head.key)
-        return UPDATE, (*values, head.id, draft.base_revision)
+        values = [*self._head_row(draft.head).values()]
+        return (CREATE, values) if draft.is_new else (UPDATE, [*values[:-2], draft.base_revision])
+
+    def _head_row(self, head: Head) -> sql.Row:
+        times = head.updated_at, _minute(head.updated_at), head.work.due_at or None
+        values = head.revision, codec.text(head), *times, head.id, self.space.pk, head.key
+        return dict(zip(HEAD_COLUMNS, values, strict=True))
+
+    def _tables(self, drafts: Sequence[Draft]) -> list[tuple[sql.Insert, list[sql.Row]]]:
+        tables: dict[sql.Insert, list[sql.Row]] = {}
+        for draft in drafts:
+            for insert, rows in self._rows(draft):
+                if rows:
+                    tables.setdefault(insert, []).extend(rows)
+        return list(tables.items())
 
     def _rows(self, draft: Draft) -> Iterator[tuple[sql.Insert, list[sql.Row]]]:
         owner = draft.head.id
@@ -271,13 +314,9 @@ class DatabaseStore(Store):
         return list(found.values())
 
     def insert(self, drafts: Sequence[Draft]) -> list[Draft]:
-        tables: dict[sql.Insert, list[sql.Row]] = {}
-        for draft in drafts:
-            head = dict(zip(HEAD_COLUMNS, self._guard(draft)[1], strict=True))
-            for insert, rows in (ADD_HEADS, [head]), *self._rows(draft):
-                tables.setdefault(insert, []).extend(rows)
+        heads = [self._head_row(draft.head) for draft in drafts]
         with sql.batch():
-            stored = sql.write_if(ALWAYS, [(insert, rows) for insert, rows in tables.items() if rows])
+            stored = sql.write_if(ALWAYS, [(ADD_HEADS, heads), *self._tables(drafts)])
         return list(drafts) if stored else super().insert(drafts)
 
     def insert_long(self, draft: Draft, pages: Iterable[list[Entry]]) -> bool:

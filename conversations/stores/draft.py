@@ -3,12 +3,14 @@
 import random
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from conversations.records import Bag, Entry, Head, Segment, StateChange
 from conversations.window import window_of
 from spaces.errors import not_found
+from spaces.receipts import Claim
 from spaces.scopes import Ref
 
 _random = random.SystemRandom()
@@ -100,3 +102,17 @@ class Draft:
         if not work.due_at or work.due_at == self.base_due_at or work.claimed_until > self.now:
             return None
         return max(work.due_at - self.now, 0)
+
+
+Plan = Callable[[Draft], Any]
+
+
+@dataclass(eq=False, slots=True)
+class Edit:
+    """A plan on its way to a commit."""
+
+    ref: Ref
+    plan: Plan
+    claim: Claim | None
+    answer: Any = None  # of the plan's last run
+    draft: Draft | None = None  # once it is committed

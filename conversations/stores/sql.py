@@ -15,7 +15,7 @@ import psycopg
 from django.db import transaction
 
 from spaces import database
-from spaces.sqlite import groups
+from spaces.sqlite import commits
 from spaces.sqlite.turns import turn
 
 Row = dict[str, Any]
@@ -89,14 +89,27 @@ def write_if(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]]) -> b
     try:
         if not is_postgres():
             return _write_sqlite(guard, inserts)
-        statement = _combined(guard[0], tuple(insert for insert, _ in inserts))
-        return bool(
-            query(statement, [*guard[1], *(msgspec.json.encode(rows).decode() for _, rows in inserts)])
-        )
+        return bool(_write_postgres(guard, inserts, "EXISTS (SELECT FROM guard)"))
     except (psycopg.errors.UniqueViolation, sqlite3.IntegrityError):
         if in_transaction():
             transaction.set_rollback(True)
         return False
+
+
+def write_each(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]]) -> set[int]:
+    """The ids that `guard` returns. Only rows with one of them as `conversation_id` are inserted.
+
+    For PostgreSQL, outside a transaction. If one row is refused, nothing is written and no id is returned.
+    """
+    try:
+        return {row[0] for row in _write_postgres(guard, inserts, "conversation_id IN (TABLE guard)")}
+    except (psycopg.IntegrityError, psycopg.DataError, psycopg.errors.DeadlockDetected):
+        return set()
+
+
+def _write_postgres(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]], test: str) -> list[Any]:
+    statement = _combined(guard[0], tuple([insert for insert, _ in inserts]), test)
+    return query(statement, [*guard[1], *[msgspec.json.encode(rows).decode() for _, rows in inserts]])
 
 
 def _execute(connection: psycopg.Connection[Any], statement: str, params: Sequence[Any]) -> list[Any]:
@@ -110,13 +123,13 @@ def _numbered(statement: str) -> bytes:
 
 
 @cache
-def _combined(guard: str, inserts: tuple[Insert, ...]) -> str:
-    source = "SELECT {} FROM json_populate_recordset(NULL::{}, ?) WHERE EXISTS (SELECT FROM guard)"
+def _combined(guard: str, inserts: tuple[Insert, ...], test: str) -> str:
+    source = "SELECT {} FROM json_populate_recordset(NULL::{}, ?) WHERE " + test
     steps = [
         f"i{n} AS ({insert.sql(source.format(insert.names(), insert.table))})"
         for n, insert in enumerate(inserts)
     ]
-    return f"WITH {', '.join([f'guard AS ({guard})', *steps])} SELECT 1 FROM guard"
+    return f"WITH {', '.join([f'guard AS ({guard})', *steps])} TABLE guard"
 
 
 @cache
@@ -139,7 +152,7 @@ def _write_sqlite(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]])
         return True
 
     own = _sqlite(database.current())
-    return apply(own) if own.in_transaction else groups.commit(own, apply)
+    return apply(own) if own.in_transaction else commits.commit(own, apply)
 
 
 @contextmanager

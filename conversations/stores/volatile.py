@@ -18,8 +18,8 @@ from redis import RedisError
 
 from conversations.records import Bag, Entry, Head, Segment, StateChange
 from conversations.stores import codec
-from conversations.stores.base import Filters, Plan, Store
-from conversations.stores.draft import Draft, new_token
+from conversations.stores.base import Filters, Store
+from conversations.stores.draft import Draft, Plan, new_token
 from conversations.stores.link import Link, Script
 from conversations.stores.volatile_scripts import (
     COMMIT,

@@ -20,7 +20,7 @@ def with_bug(server, bug):
 def unsettled_cache():
     """Writes reach the database, and Redis never hears of them."""
     cached = import_module("conversations.stores.cached")
-    cached.CachedStore.edit = cached.DatabaseStore.edit
+    cached.CachedStore._writing = cached.DatabaseStore._writing
 
 
 def death_before_settling():

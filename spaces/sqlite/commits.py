@@ -1,53 +1,40 @@
 """Small writes that wait for their turn together share one commit, and so one flush to the disk."""
 
 import sqlite3
-import threading
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
+from spaces.groups import Groups, Take
 from spaces.sqlite.turns import turn
 
 
 @dataclass(eq=False)
 class Write:
     apply: Callable[[sqlite3.Connection], bool]
-    outcome: bool | Exception | None = None
+    outcome: bool | sqlite3.Error = False
 
 
-_waiting: deque[Write] = deque()
-_leading = threading.Lock()
+_groups = Groups[Write](patience=5)  # there is one writer, so a second group would only queue
 
 
 def commit(connection: sqlite3.Connection, apply: Callable[[sqlite3.Connection], bool]) -> bool:
     """Returns what `apply` did, once that is durable. It may run on another thread's connection, or twice."""
     write = Write(apply)
-    _waiting.append(write)
-    with _leading:
-        if write.outcome is None:
-            _lead(connection)
-    if isinstance(write.outcome, Exception):
+    _groups.join(None, write, partial(_serve, connection))
+    if isinstance(write.outcome, sqlite3.Error):
         raise write.outcome
-    return bool(write.outcome)
+    return write.outcome
 
 
-def _lead(connection: sqlite3.Connection) -> None:
-    group = _arrived()
-    try:
-        with turn():
-            group += _arrived()
-            try:
-                _together(connection, group)
-            except sqlite3.IntegrityError:
-                for write in group:
-                    _alone(connection, write)
-    except Exception as error:
-        for write in group:
-            write.outcome = error if write.outcome is None else write.outcome
-
-
-def _arrived() -> list[Write]:
-    return [_waiting.popleft() for _ in range(len(_waiting))]
+def _serve(connection: sqlite3.Connection, take: Take[Write]) -> None:
+    with turn():
+        group = take()
+        try:
+            _together(connection, group)
+        except sqlite3.IntegrityError:
+            for write in group:
+                _alone(connection, write)
 
 
 def _together(connection: sqlite3.Connection, group: list[Write]) -> None:
@@ -61,5 +48,5 @@ def _together(connection: sqlite3.Connection, group: list[Write]) -> None:
 def _alone(connection: sqlite3.Connection, write: Write) -> None:
     try:
         _together(connection, [write])
-    except sqlite3.IntegrityError as error:
+    except sqlite3.Error as error:
         write.outcome = error
