@@ -2,8 +2,8 @@
 
 Meetings are QMSum's, scored by the share of the labelled spans' tokens. The chats in `chats/` are invented
 and model-labelled, and scored by the share of evidence messages; their budget is 2,000 tokens for each 600
-messages. Chinese is KdConv's dialogues as one conversation: each question is the start of a long message,
-which is the evidence, so it shows only that matching works.
+messages. Never tune on those in `chats/held-out/`. Chinese is KdConv's dialogues as one conversation: each
+question is the start of a long message, which is the evidence, so it shows only that matching works.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from tests.support.space import ok, unique
 
 BUDGET = 2000
 NEIGHBOURS = (0, 1, 5)
+CHATS = Path(__file__).with_name("chats")
 
 
 @dataclass
@@ -46,8 +47,8 @@ def meetings(data):
         yield Sample(lines, questions, by_tokens=True)
 
 
-def chats():
-    for path in sorted(Path(__file__).with_name("chats").glob("*.txt")):
+def chats(folder):
+    for path in sorted(folder.glob("*.txt")):
         lines, questions, tags = [], [], {}
         for line in path.read_text(encoding="utf-8").splitlines():
             if line.startswith("?"):
@@ -123,7 +124,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds qmsum/ and kdconv/")
     data = parser.parse_args().data
-    sets = {"Meetings": list(meetings(data)), "Chats": list(chats()), "Chinese": list(chinese(data))}
+    sets = {
+        "Meetings": list(meetings(data)),
+        "Chats": list(chats(CHATS)),
+        "Held-out chats": list(chats(CHATS / "held-out")),
+        "Chinese": list(chinese(data)),
+    }
     print("| Data | Speaker in | Questions | Memspace | BM25 | BM25, 1 neighbour | BM25, 5 neighbours |")
     print("|---" * 7 + "|")
     with Server() as server:
