@@ -101,12 +101,14 @@ def test_behind_a_tls_proxy_the_deployment_check_is_clean_and_browsers_stay_on_h
     assert site.client().get(f"{site.url}/", headers=PUBLIC | {"Host": "other.example"}).status_code == 400
 
 
-def test_doctor_passes_a_sound_installation(site):
+def test_doctor_passes_a_sound_installation(site, model):
+    slug = model.register(site)
     report = site.run("doctor").stdout
-    assert all(f"ok      {part}" in report for part in ("database", "redis", "workers", "provider model-"))
+    assert all(f"ok      {part}" in report for part in ("database", "redis", "workers", f"provider {slug}"))
 
 
 def test_doctor_names_a_failing_provider_and_the_wrong_encryption_key(site, model):
+    model.register(site)  # its key is what the wrong encryption key cannot open
     model.answer = 401
     slug = model.register(site, api_key="")
     done = site.run("doctor", env={"MEMSPACE_ENCRYPTION_KEY": "another"}, check=False)
