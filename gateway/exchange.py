@@ -9,7 +9,7 @@ import msgspec
 from conversations import appending, correcting, incoming, reading, tail
 from conversations.incoming import Incoming
 from conversations.records import Entry, Head, View
-from conversations.shapes.reading import as_text
+from conversations.shapes.reading import as_text, field
 from conversations.stores import Draft, Store, store_of
 from conversations.window import window_of
 from gateway import history, likeness
@@ -103,14 +103,17 @@ class Exchange:
 
 def _acceptable(entry: Entry) -> Entry:
     """Providers give replies that they will not take back: with no content, or an empty list of calls.
-    One such reply in the log would have every later call refused."""
-    if entry.traits.role != "assistant" or entry.traits.calls or entry.traits.shape != "chat":
-        return entry
-    if '"content":"' in entry.body and '"tool_calls"' not in entry.body:
+    One such reply in the log would have every later call refused, and so may the adapters' `origin`."""
+    is_reply = entry.traits.role == "assistant" and not entry.traits.calls
+    is_doubtful = is_reply and ('"content":"' not in entry.body or '"tool_calls"' in entry.body)
+    if entry.traits.shape != "chat" or not (is_doubtful or '"origin":{"framework"' in entry.body):
         return entry
     message = entry.message()
-    message.pop("tool_calls", None)
-    message["content"] = message.get("content") or as_text(message.get("refusal"))
+    if "framework" in field(message, "origin"):
+        del message["origin"]
+    if is_reply:
+        message.pop("tool_calls", None)
+        message["content"] = message.get("content") or as_text(message.get("refusal"))
     return msgspec.structs.replace(entry, body=msgspec.json.encode(message).decode())
 
 

@@ -132,6 +132,14 @@ def test_a_reply_that_a_provider_would_refuse_is_stored_as_it_came_and_mended_on
     assert sent(model)[1::2] == [assistant(""), assistant("Hi")]
 
 
+def test_a_conversation_that_an_adapter_began_goes_on_without_the_adapters_field(proxied, model):
+    begun = [user("Weather?"), call("c1"), result("c1"), assistant("It is cold.")]
+    proxied.append(*(message | {"origin": {"framework": "langchain", "id": "1"}} for message in begun))
+    ok(post(proxied, user("And tomorrow?")))
+    assert sent(model) == [*begun, user("And tomorrow?")]
+    assert all("origin" in message for message in proxied.messages()[:4])
+
+
 def test_a_turn_is_replaced_only_once_the_provider_has_answered(proxied, model):
     proxied.append(*turns(2))
     model.script(500)
