@@ -34,7 +34,7 @@ def beside_appends(server, model, seconds, rounds):
         settle(on.space)
         results.append((folding, without.run(seconds)))
     backlog = []
-    for _ in range(6):
+    for _ in range(15):
         with_folds.run(seconds)
         backlog.append(round(unfolded(on.space)))
     settle(on.space)

@@ -27,7 +27,7 @@ CLIPPED = "\n[… clipped …]\n"
 
 OUR_TAG = re.compile(r"<(?=[\s/]{0,20}(?:transcript|summaries))", re.IGNORECASE)
 OUR_HEADING = re.compile(
-    r"(?<=[\n\r])(?=\[(?:user|assistant|system|other|call|result|part)\b)", re.IGNORECASE
+    r"\[(?<=[\n\r]\[)(?=(?:user|assistant|system|other|call|result|part)\b)", re.IGNORECASE
 )
 
 
@@ -68,6 +68,8 @@ def _items(reading: Reading) -> list[tuple[str, str]]:
 
 def _data(items: list[tuple[str, str]], limit: int) -> str:
     rows = [f"[{heading}] {_inert(text, limit)}" for heading, text in items]
+    if sum(len(row.encode()) + 1 for row in rows) <= limit:  # no token is shorter than a byte
+        return "\n".join(rows)
     sizes = [tokens.count(row) + 1 for row in rows]
     cap = tokens.fair_share(sizes, limit)
     return "\n".join(
@@ -79,7 +81,7 @@ def _inert(text: str, limit: int) -> str:
     text = without_base64(text).replace("\x00", "")
     if len(text) > limit * 16:
         text = text[: limit * 8] + CLIPPED + text[-limit * 8 :]
-    return OUR_HEADING.sub("> ", OUR_TAG.sub("&lt;", text))
+    return OUR_HEADING.sub("> [", OUR_TAG.sub("&lt;", text))
 
 
 def _clipped(row: str, size: int) -> str:
