@@ -16,6 +16,7 @@ MAX_ANSWER = 8_000_000  # bytes
 logging.getLogger("openai").setLevel(logging.WARNING)
 
 _this_call = threading.local()
+_making = threading.Lock()
 
 
 class Unreachable(Exception):
@@ -56,8 +57,13 @@ def _bound(response: httpx2.Response) -> None:
         response.stream = BoundedBody(response.stream, deadline)
 
 
-@lru_cache(maxsize=64)
 def client(base_url: str, api_key: str, timeout: float) -> openai.OpenAI:
+    with _making:  # or a burst of first folds would each load the certificates, for a client of its own
+        return _client(base_url, api_key, timeout)
+
+
+@lru_cache(maxsize=64)
+def _client(base_url: str, api_key: str, timeout: float) -> openai.OpenAI:
     http = httpx2.Client(
         follow_redirects=False,
         # HTTPS_PROXY only tunnels, but a proxy for plain HTTP would read the key and the conversation.
