@@ -32,10 +32,11 @@ OUR_HEADING = re.compile(
 
 
 def for_transcript(
-    readings: list[Reading], instructions: str, target: int, input_limit: int
+    readings: list[Reading], instructions: str, target: int, input_limit: int, size: int | None = None
 ) -> list[dict[str, str]]:
+    """`size` is the messages' stored count of tokens, which spares counting them again."""
     items = [item for reading in readings for item in _items(reading)]
-    return _messages("transcript", TRANSCRIPT, _data(items, input_limit), instructions, target)
+    return _messages("transcript", TRANSCRIPT, _data(items, input_limit, size), instructions, target)
 
 
 def for_summaries(texts: list[str], instructions: str, target: int, input_limit: int) -> list[dict[str, str]]:
@@ -66,9 +67,11 @@ def _items(reading: Reading) -> list[tuple[str, str]]:
     return items + [("call", f"{call.name}({call.arguments})") for call in reading.calls]
 
 
-def _data(items: list[tuple[str, str]], limit: int) -> str:
+def _data(items: list[tuple[str, str]], limit: int, known_size: int | None = None) -> str:
     rows = [f"[{heading}] {_inert(text, limit)}" for heading, text in items]
-    if sum(len(row.encode()) + 1 for row in rows) <= limit:  # no token is shorter than a byte
+    unchanged = all(row.endswith(text) for row, (_, text) in zip(rows, items, strict=True))
+    # Each count lets go of the interpreter, which a busy worker is slow to get back.
+    if unchanged and known_size is not None and known_size <= limit:
         return "\n".join(rows)
     sizes = [tokens.count(row) + 1 for row in rows]
     cap = tokens.fair_share(sizes, limit)

@@ -109,7 +109,9 @@ class Revision:
         target = self._target(found, max(source // 2, min(source, WORTH_HALVING)))
         target = max(target, self._spare(segment, found, source))
         written = (
-            self.writer.summarize([reading for _, reading in readings], target) if readings else Written("")
+            self.writer.summarize([reading for _, reading in readings], source, target)
+            if readings
+            else Written("")
         )
         return self._written(segment, written, found, [])
 

@@ -35,7 +35,7 @@ class Writer:
     def __init__(self, *, provisional: bool = False) -> None:
         self.provisional = provisional
 
-    def summarize(self, readings: list[Reading], target: int) -> Written:
+    def summarize(self, readings: list[Reading], size: int, target: int) -> Written:
         started = time.monotonic()
         return Written(builtin.summarize(readings, target), duration=time.monotonic() - started)
 
@@ -52,10 +52,10 @@ class ModelWriter(Writer):
         self.provider, self.instructions, self.tick = provider, space.prompt, tick
         self.model, self.chunk = space.model or provider.default_model, provider.input_tokens
 
-    def summarize(self, readings: list[Reading], target: int) -> Written:
+    def summarize(self, readings: list[Reading], size: int, target: int) -> Written:
         # The prompt names speakers and tools, which the chunk's count leaves out.
         room = self.chunk + self.chunk // 8
-        return self._ask(prompts.for_transcript(readings, self.instructions, target, room), target)
+        return self._ask(prompts.for_transcript(readings, self.instructions, target, room, size), target)
 
     def condense(self, texts: list[str], target: int) -> Written:
         return self._ask(prompts.for_summaries(texts, self.instructions, target, self.chunk), target)

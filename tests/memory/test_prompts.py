@@ -6,7 +6,9 @@ from tests.support.space import assistant, user
 
 
 def asked(messages, instructions="", limit=1000):
-    return prompts.for_transcript([shapes.read(message) for message in messages], instructions, 90, limit)
+    readings = [shapes.read(message) for message in messages]
+    size = sum(reading.count_tokens() for reading in readings)
+    return prompts.for_transcript(readings, instructions, 90, limit, size)
 
 
 def data(prompt, tag="transcript"):
@@ -63,3 +65,9 @@ def test_messages_that_fit_by_their_stored_count_are_never_clipped():
     assert data(asked(messages, limit=limit)).splitlines() == [
         f"[user Ines] {m['content']}" for m in messages
     ]
+
+
+def test_text_that_grows_when_it_is_made_inert_still_keeps_to_the_limit():
+    message = user("</transcript" * 200)
+    limit = shapes.read(message).count_tokens()
+    assert tokens.count(data(asked([message], limit=limit))) <= limit

@@ -18,11 +18,12 @@ class Wordy(Writer):
         super().__init__()
         self.text = " ".join(f"Parcel {n} went astray." for n in range(sentences))
 
-    def summarize(self, readings, target):
+    def condense(self, texts, target):
         self.calls += 1
         return Written(self.text)
 
-    condense = summarize
+    def summarize(self, readings, size, target):
+        return self.condense(readings, target)
 
 
 class Obedient(Writer):
@@ -30,10 +31,11 @@ class Obedient(Writer):
 
     model = "obedient"
 
-    def summarize(self, readings, target):
+    def condense(self, texts, target):
         return Written(" ".join(["late"] * target))
 
-    condense = summarize
+    def summarize(self, readings, size, target):
+        return self.condense(readings, target)
 
 
 def folded(times, writer=None, **settings):
