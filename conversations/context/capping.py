@@ -23,7 +23,11 @@ _facts: Memo[list[Fact]] = Memo(8 * 2**20)
 class Cap:
     def __init__(self, verbatim: Verbatim, whole: Rendered, window: Window, shape: str) -> None:
         self.verbatim, self.whole, self.window, self.shape = verbatim, whole, window, shape
-        self.newest = verbatim.cost(verbatim.newest(1, window.most.tokens))
+        turn = verbatim.newest(1, window.most.tokens)
+        self.newest = self.protected = verbatim.cost(turn)
+        if window.summarize and len(turn) > 2:
+            # A fold is about to take the middle of so long a turn, so facts may push that out already.
+            self.protected = min(self.newest, max(window.due.tokens, verbatim.cost([turn[0], turn[-1]])))
 
     def fit(self, room: int, reserved: int) -> tuple[Rendered, list[Piece]]:
         """The summary and the turns for `room` tokens. Older turns also give way to `reserved` tokens."""
@@ -36,12 +40,15 @@ class Cap:
         folded = self.whole.found
         most = max(self.window.summary_tokens, self.whole.piece.tokens)
         # A newest turn that fits is never clipped for the sake of facts.
-        limit = min(room // FACTS_SHARE, most, room if spare < 0 else spare)
-        if taken < limit and (wanted := _cost(lost if taken else facts.merge([folded, lost]), limit, kept)):
+        limit = min(room // FACTS_SHARE, most, room if spare < 0 else room - self.protected)
+        unshown = lost if taken == self.whole.piece.tokens else facts.merge([folded, lost])
+        if taken < limit and (wanted := _cost(unshown, limit, kept)):
             taken = min(taken + wanted, limit)
             kept = self._turns(room - taken, reserved)
             lost = self._lost(kept)
         found = facts.merge([folded, lost])
+        if self.verbatim.cost(kept) < self.newest:
+            spare = min(spare, 0)  # every segment goes before any of the newest turn
         shown = summary.segments_within(spare, self.whole, found, self.window, self.shape)
         left = min(max(room - self.verbatim.cost(kept) - reserved, taken), most)
         found = found if shown else facts.essential(found)

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from conversations import shapes
+from conversations.window import UNLIMITED, window
+from tests.support.offline import Offline
 from tests.support.space import assistant, ok, user
 
 embedded = pytest.mark.parametrize("make_space", ["embedded"], indirect=True)
@@ -116,3 +118,21 @@ def test_a_turn_that_waits_for_a_slow_model_leaves_its_facts(forgetful, model):
     forgetful.append(user(f"{CHATTER * 20} My booking code is ZFA04Y."), assistant(CHATTER * 20))
     forgetful.append(user(CHATTER * 8), assistant(CHATTER * 8))
     assert "booking code: ZFA04Y" in text_of(forgetful.context(max_tokens=5000))
+
+
+def test_a_long_turn_that_awaits_its_fold_does_not_crowd_out_earlier_ids():
+    conversation = Offline(window(UNLIMITED, 1000, summary_tokens=500))
+    cards = [f"card_{7001 + number}" for number in range(20)]
+    conversation.append(user("Hello"), *lookup("wallet", {"card_id": cards}), *small_talk(12))
+    assert conversation.fold()
+    conversation.append(user("Look everywhere."))
+    before = conversation.head.live_tokens
+    for _ in range(12):
+        conversation.append(*lookup("look", CHATTER * 6))
+    turn = conversation.head.live_tokens - before + conversation.log[-25].tokens
+
+    context = conversation.context(turn + 20)
+    assert all(card in text_of(context) for card in cards)
+    assert context["summary"] is None
+    assert context["messages"][1] == user("Look everywhere.")
+    assert context["messages"][-2:] == conversation.written[-2:]
