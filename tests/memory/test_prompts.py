@@ -8,7 +8,9 @@ from tests.support.space import assistant, user
 def asked(messages, instructions="", limit=1000):
     readings = [shapes.read(message) for message in messages]
     size = sum(reading.count_tokens() for reading in readings)
-    return prompts.for_transcript(readings, instructions, 90, limit, size)
+    counted = prompts.for_transcript(readings, instructions, 90, limit)
+    assert prompts.for_transcript(readings, instructions, 90, limit, size) == counted
+    return counted
 
 
 def data(prompt, tag="transcript"):
