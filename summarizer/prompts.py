@@ -69,9 +69,9 @@ def _items(reading: Reading) -> list[tuple[str, str]]:
 
 def _data(items: list[tuple[str, str]], limit: int, known_size: int | None = None) -> str:
     rows = [f"[{heading}] {_inert(text, limit)}" for heading, text in items]
-    unchanged = all(row.endswith(text) for row, (_, text) in zip(rows, items, strict=True))
     # Each count lets go of the interpreter, which a busy worker is slow to get back.
-    if unchanged and known_size is not None and known_size <= limit:
+    fitted = known_size is not None and known_size <= limit  # before it was made inert
+    if fitted and all(row.endswith(text) for row, (_, text) in zip(rows, items, strict=True)):
         return "\n".join(rows)
     sizes = [tokens.count(row) + 1 for row in rows]
     cap = tokens.fair_share(sizes, limit)

@@ -41,11 +41,12 @@ class Cap:
         most = max(self.window.summary_tokens, self.whole.piece.tokens)
         # A newest turn that fits is never clipped for the sake of facts.
         limit = min(room // FACTS_SHARE, most, room if spare < 0 else room - self.protected)
-        unshown = lost if taken == self.whole.piece.tokens else facts.merge([folded, lost])
-        if taken < limit and (wanted := _cost(unshown, limit, kept)):
-            taken = min(taken + wanted, limit)
-            kept = self._turns(room - taken, reserved)
-            lost = self._lost(kept)
+        if taken < limit:
+            unshown = lost if taken == self.whole.piece.tokens else facts.merge([folded, lost])
+            if wanted := _cost(unshown, limit, kept):
+                taken = min(taken + wanted, limit)
+                kept = self._turns(room - taken, reserved)
+                lost = self._lost(kept)
         found = facts.merge([folded, lost])
         if self.verbatim.cost(kept) < self.newest:
             spare = min(spare, 0)  # every segment goes before any of the newest turn

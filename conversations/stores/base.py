@@ -114,11 +114,11 @@ class Store(ABC):
         """A quick `edit` whose plan reads nothing and only adds a few messages. Any thread may run it."""
         return self.edit(ref, plan, claim, quick=True)
 
-    def _writing(self, edits: Sequence[Edit]) -> AbstractContextManager[Sequence[Head]]:
+    def _writing(self, edits: Sequence[Edit]) -> AbstractContextManager[Iterable[Head]]:
         """Surrounds every change. It gives those of the heads that it knows, which may be stale."""
         return nullcontext(())
 
-    def _attempt(self, edits: Sequence[Edit], hints: Sequence[Head]) -> None:
+    def _attempt(self, edits: Sequence[Edit], hints: Iterable[Head]) -> None:
         """Commits, with no lock, those whose head was current. Each is of a different conversation."""
         heads = {head.key: head for head in hints}
         if unknown := [edit.ref.key for edit in edits if edit.ref.key not in heads]:
@@ -248,7 +248,7 @@ class Store(ABC):
 
     def insert(self, drafts: Sequence[Draft]) -> list[Draft]:
         """Commits the sealed drafts of new conversations, and returns those whose scope was free."""
-        return Store._commit_each(self, drafts)
+        return self._commit_each(drafts)
 
     @abstractmethod
     def insert_long(self, draft: Draft, pages: Iterable[list[Entry]]) -> bool:

@@ -5,7 +5,7 @@ sends readers to the database. If it cannot reach Redis, it turns the whole cach
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -45,11 +45,11 @@ class CachedStore(DatabaseStore):
         return view
 
     @contextmanager
-    def _writing(self, edits: Sequence[Edit]) -> Iterator[Sequence[Head]]:
+    def _writing(self, edits: Sequence[Edit]) -> Iterator[Iterable[Head]]:
         token, keys, state = new_token(), [edit.ref.key for edit in edits], switch.state()
         hints = self._begin(keys, state, token) or ()
         try:
-            yield [codec.head(hint) for hint in hints if hint]
+            yield (codec.head(hint) for hint in hints if hint)
         except Exception:
             # The commit may or may not have happened, but nobody is told that it did.
             with suppress(RedisError):

@@ -123,10 +123,10 @@ class DatabaseStore(Store):
     def _guard(self, draft: Draft) -> sql.Statement:
         if not draft.changed:
             return tables.ALWAYS
-        values = [*tables.head_row(self.space.pk, draft.head).values()]
-        return (
-            (tables.CREATE, values) if draft.is_new else (tables.UPDATE, [*values[:-2], draft.base_revision])
-        )
+        *values, space_id, key = tables.head_row(self.space.pk, draft.head).values()
+        if draft.is_new:
+            return tables.CREATE, (*values, space_id, key)
+        return tables.UPDATE, (*values, draft.base_revision)
 
     def _inserts(self, drafts: Sequence[Draft]) -> list[tuple[sql.Insert, list[sql.Row]]]:
         gathered: dict[sql.Insert, list[sql.Row]] = {}
@@ -276,7 +276,7 @@ class DatabaseStore(Store):
         heads = [tables.head_row(self.space.pk, draft.head) for draft in drafts]
         with sql.batch():
             stored = sql.write_if(tables.ALWAYS, [(tables.ADD_HEADS, heads), *self._inserts(drafts)])
-        return list(drafts) if stored else super().insert(drafts)
+        return list(drafts) if stored else super()._commit_each(drafts)
 
     def insert_long(self, draft: Draft, pages: Iterable[list[Entry]]) -> bool:
         with sql.batch():

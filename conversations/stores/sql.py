@@ -10,10 +10,10 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-import msgspec
 import psycopg
 from django.db import transaction
 
+from conversations.stores import codec
 from spaces import database
 from spaces.sqlite import commits
 from spaces.sqlite.turns import turn
@@ -109,7 +109,7 @@ def write_each(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]]) ->
 
 def _write_postgres(guard: Statement, inserts: Sequence[tuple[Insert, list[Row]]], test: str) -> list[Any]:
     statement = _combined(guard[0], tuple([insert for insert, _ in inserts]), test)
-    return query(statement, [*guard[1], *[msgspec.json.encode(rows).decode() for _, rows in inserts]])
+    return query(statement, [*guard[1], *[codec.text(rows) for _, rows in inserts]])
 
 
 def _execute(connection: psycopg.Connection[Any], statement: str, params: Sequence[Any]) -> list[Any]:
